@@ -1,0 +1,57 @@
+// Package sqlite is the little that the store asks of a SQLite engine.
+// Each engine lives in a package below this one.
+package sqlite
+
+import "errors"
+
+// Conn is one connection to one database. It need not be safe for concurrent use.
+type Conn interface {
+	// Query runs one statement and calls each, which may be nil, for every result row.
+	// An argument is nil, a bool, int, int64, float64, string or []byte; a nil []byte is NULL.
+	// The set of statements is finite, so an engine may keep them all prepared.
+	// each must not use the connection.
+	Query(sql string, args []any, each func(Row)) error
+
+	// Transact runs fn in a transaction, which is durable when Transact returns nil
+	// and leaves no trace when fn fails or panics. Transactions do not nest.
+	Transact(write bool, fn func() error) error
+
+	// Reclaim gives free pages back and empties the log, so that erased text leaves the disk.
+	// It runs outside a transaction, and does nothing where the engine owns the file.
+	Reclaim() error
+
+	// Close releases the database.
+	Close() error
+}
+
+// Row is one result row, valid until the callback returns. NULL reads as the zero value.
+type Row interface {
+	Null(col int) bool
+	Int(col int) int64
+	Float(col int) float64
+	// Text copies a text or blob column.
+	Text(col int) string
+	// Bytes lends a text or blob column; copy it to keep it.
+	Bytes(col int) []byte
+}
+
+// Engines wrap these errors, so that the store can tell a caller what to do about a failure.
+var (
+	ErrFull    = errors.New("storage is full")
+	ErrCorrupt = errors.New("the database is damaged")
+	ErrBusy    = errors.New("the database is in use")
+)
+
+// Classify returns the error above for a SQLite result code, or nil for any other code.
+// See https://sqlite.org/rescode.html.
+func Classify(code int) error {
+	switch code & 0xff {
+	case 5, 6: // BUSY, LOCKED
+		return ErrBusy
+	case 11, 26: // CORRUPT, NOTADB
+		return ErrCorrupt
+	case 13: // FULL
+		return ErrFull
+	}
+	return nil
+}
