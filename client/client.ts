@@ -1,0 +1,279 @@
+import { ChatkeepError } from "./error.ts";
+import { type Call, type CallOptions, type Transport, textOf, toResponse } from "./transport.ts";
+import type * as T from "./types.ts";
+
+/**
+ * A store, in this browser or across a network. Each method is one route of the HTTP API,
+ * and rejects with a {@link ChatkeepError}.
+ */
+export class Chatkeep {
+  readonly #transport: Transport;
+
+  constructor(transport: Transport) {
+    this.#transport = transport;
+  }
+
+  /** Starts a session. A known id returns that session unchanged. */
+  createSession(session: T.NewSession = {}): Promise<T.Session> {
+    return this.#write("POST", "/api/sessions", session);
+  }
+
+  /** Lists sessions: pinned first, then the most recently active. */
+  listSessions(options?: T.ListOptions): Promise<T.SessionPage> {
+    return this.#read("/api/sessions", options);
+  }
+
+  async getSession(id: string): Promise<T.Session> {
+    return this.#read(sessionPath(id));
+  }
+
+  async updateSession(id: string, changes: T.SessionChanges): Promise<T.Session> {
+    return this.#write("PATCH", sessionPath(id), changes);
+  }
+
+  async endSession(id: string, reason?: string): Promise<T.Session> {
+    return this.#write("POST", `${sessionPath(id)}/end`, { reason });
+  }
+
+  async reopenSession(id: string): Promise<T.Session> {
+    return this.#write("POST", `${sessionPath(id)}/reopen`);
+  }
+
+  /** Starts a child session with a copy of the path up to a message. */
+  async forkSession(id: string, messageId?: string): Promise<T.Session> {
+    return this.#write("POST", `${sessionPath(id)}/fork`, { message_id: messageId });
+  }
+
+  /** Binds a session to a client, and reopens it if it was reaped. */
+  async attach(id: string, client: string): Promise<T.Session> {
+    return this.#write("POST", `${sessionPath(id)}/attach`, { client });
+  }
+
+  /** Unbinds a client's sessions. It ends none of them. */
+  async detach(client: string): Promise<{ detached: number }> {
+    return this.#write("POST", `/api/clients/${segment(client)}/detach`);
+  }
+
+  /** Finds the newest session with this key that is open or was ended by accident. */
+  recoverableSession(sessionKey: string): Promise<T.Session> {
+    return this.#read("/api/sessions/recoverable", { session_key: sessionKey });
+  }
+
+  stats(): Promise<T.Stats> {
+    return this.#read("/api/sessions/stats");
+  }
+
+  /** Adds messages after the head, all or none. A message without an id is given one. */
+  async append(
+    id: string,
+    messages: readonly T.NewMessage[],
+    options?: T.AppendOptions,
+  ): Promise<T.WrittenMessages> {
+    // The ids make this safe to resend, so it needs no key. The store names any bad input.
+    const named = Array.isArray(messages) ? messages.map(withId) : messages;
+    const body = JSON.stringify({ ...options, messages: named });
+    return this.#json({ method: "POST", target: `${sessionPath(id)}/messages`, body });
+  }
+
+  /** Reads the newest page of a transcript, oldest first. The cursor pages back. */
+  async listMessages(id: string, options?: T.MessageOptions): Promise<T.MessagePage> {
+    return this.#read(`${sessionPath(id)}/messages`, options);
+  }
+
+  /** Makes `messages` the live transcript. Turns that it drops become `rewound`. */
+  async replace(
+    id: string,
+    messages: readonly T.NewMessage[],
+    options?: T.TruncateOptions,
+  ): Promise<T.WrittenMessages> {
+    return this.#write("PUT", `${sessionPath(id)}/messages`, { ...options, messages });
+  }
+
+  /** Makes a message and all after it `rewound`. */
+  async rewind(id: string, options: T.RewindOptions): Promise<T.Written> {
+    return this.#write("POST", `${sessionPath(id)}/rewind`, options);
+  }
+
+  /** Puts `summary` in the place of earlier turns, which become `compacted`. */
+  async compact(
+    id: string,
+    summary: readonly T.NewMessage[],
+    options: T.CompactOptions,
+  ): Promise<T.WrittenMessages> {
+    return this.#write("POST", `${sessionPath(id)}/compact`, { ...options, messages: summary });
+  }
+
+  /** Makes a message live again or, with none, undoes the last rewind, replace or compaction. */
+  async restore(id: string, options?: T.RestoreOptions): Promise<T.Written> {
+    return this.#write("POST", `${sessionPath(id)}/restore`, options);
+  }
+
+  /** Gives a message a new body in place, and keeps the old one as a revision. */
+  async reviseMessage(
+    id: string,
+    messageId: string,
+    message: T.NewMessage,
+    options?: T.ReviseOptions,
+  ): Promise<T.Written> {
+    return this.#write("PUT", messagePath(id, messageId), { ...options, message });
+  }
+
+  /** Reads a message's earlier bodies, oldest first. */
+  async listRevisions(id: string, messageId: string): Promise<{ revisions: T.Message[] }> {
+    return this.#read(`${messagePath(id, messageId)}/revisions`);
+  }
+
+  /** Hides a message from the live transcript. It can be restored. */
+  async removeMessage(id: string, messageId: string, options?: T.WriteOptions): Promise<T.Written> {
+    return this.#write("DELETE", messagePath(id, messageId), options);
+  }
+
+  /** Erases a message's text everywhere, for good. */
+  async redactMessage(
+    id: string,
+    messageId: string,
+    options: T.WriteOptions & { confirm: true },
+  ): Promise<T.Written> {
+    return this.#write("POST", `${messagePath(id, messageId)}/redact`, options);
+  }
+
+  /** Shows what {@link deleteEmpty} would take: ended sessions with no row of any state. */
+  previewEmpty(): Promise<T.EmptyPreview> {
+    return this.#read("/api/sessions/empty");
+  }
+
+  /** Moves empty sessions to the trash. Pass the preview's token to take only what it showed. */
+  deleteEmpty(selection?: T.Selection): Promise<T.Deleted> {
+    return this.#write("DELETE", "/api/sessions/empty", selection);
+  }
+
+  /** Moves a session to the trash. */
+  async deleteSession(id: string, options?: { if_empty?: boolean }): Promise<T.Deleted> {
+    return this.#write("DELETE", sessionPath(id), options);
+  }
+
+  /** Moves sessions to the trash. */
+  deleteSessions(ids: readonly string[]): Promise<T.Deleted> {
+    return this.#write("POST", "/api/sessions/bulk-delete", { ids });
+  }
+
+  /** Moves old, ended sessions to the trash. A dry run gives the token that pins the real one. */
+  prune(options?: T.PruneOptions): Promise<T.Pruned> {
+    return this.#write("POST", "/api/sessions/prune", options);
+  }
+
+  /** Runs now the maintenance that otherwise runs by itself when it is due. */
+  maintain(options?: T.MaintenanceOptions): Promise<T.Maintenance> {
+    return this.#write("POST", "/api/maintenance", options);
+  }
+
+  listTrash(options?: T.PageOptions): Promise<T.TrashPage> {
+    return this.#read("/api/trash", options);
+  }
+
+  /** Brings a session back from the trash, whole. */
+  async restoreSession(id: string): Promise<T.Session> {
+    return this.#write("POST", `/api/trash/${segment(id)}/restore`);
+  }
+
+  /** Erases one session in the trash, for good. */
+  async purgeSession(id: string): Promise<T.Purged> {
+    return this.#write("DELETE", `/api/trash/${segment(id)}`);
+  }
+
+  /** Erases the trash, for good. Pass the listing's token to erase only what it showed. */
+  emptyTrash(selection?: T.Selection): Promise<T.Purged> {
+    return this.#write("DELETE", "/api/trash", selection);
+  }
+
+  /** Reads the log of every trashing, restoration, purge and redaction, newest first. */
+  audit(options?: T.AuditOptions): Promise<T.AuditPage> {
+    return this.#read("/api/audit", options);
+  }
+
+  /** Verifies that the stored rows agree with each other. */
+  check(): Promise<T.CheckReport> {
+    return this.#read("/api/check");
+  }
+
+  /** Imports a file, whose format is detected. Importing it again adds nothing. */
+  import(
+    file: Blob | Uint8Array<ArrayBuffer> | string,
+    { signal, onProgress, ...parameters }: T.ImportOptions = {},
+  ): Promise<T.ImportReport> {
+    const target = `/api/import${query(parameters)}`;
+    return this.#json({ method: "POST", target, body: file }, { signal, onProgress });
+  }
+
+  /** Calls any route, as the global `fetch` would. A write without an Idempotency-Key gets one. */
+  async fetch(path: string, init: RequestInit = {}): Promise<Response> {
+    if (!path.startsWith("/")) throw new TypeError(`${path} is not a path such as /api/sessions`);
+    const method = init.method?.toUpperCase() ?? "GET";
+    const given = new Headers(init.headers).get("Idempotency-Key");
+    const key = given ?? (method === "GET" || method === "HEAD" ? undefined : newId());
+    const call = { method, target: path, key, body: await resendable(init.body) };
+    return toResponse(await this.#transport.send(call, { signal: init.signal ?? undefined }));
+  }
+
+  /** Lets the calls in flight finish, then releases the store. */
+  close(): Promise<void> {
+    return this.#transport.close();
+  }
+
+  #read<Result>(path: string, parameters?: object): Promise<Result> {
+    return this.#json({ method: "GET", target: path + query(parameters) });
+  }
+
+  async #write<Result>(method: string, target: string, parameters: object = {}): Promise<Result> {
+    return this.#json({ method, target, key: newId(), body: JSON.stringify(parameters) });
+  }
+
+  async #json<Result>(call: Call, options?: CallOptions): Promise<Result> {
+    const reply = await this.#transport.send(call, options);
+    const text = await textOf(reply);
+    if (reply.status !== 200 || !reply.contentType.startsWith("application/json")) {
+      throw ChatkeepError.fromReply(reply.status, text);
+    }
+    return JSON.parse(text);
+  }
+}
+
+/** Escapes an id, and refuses one that would turn the path into another route's. */
+function segment(id: string): string {
+  if (typeof id !== "string" || /^\.{0,2}$/.test(id) || !id.isWellFormed()) {
+    throw new ChatkeepError(400, "invalid", `${JSON.stringify(id)} cannot be an id in a path`);
+  }
+  return encodeURIComponent(id);
+}
+
+function sessionPath(id: string): string {
+  if (id === "empty" || id === "stats" || id === "recoverable") {
+    throw new ChatkeepError(400, "invalid", `"${id}" names a route, not a session`);
+  }
+  return `/api/sessions/${segment(id)}`;
+}
+
+function messagePath(id: string, messageId: string): string {
+  return `${sessionPath(id)}/messages/${segment(messageId)}`;
+}
+
+function query(parameters: object = {}): string {
+  const given = Object.entries(parameters).filter(([, value]) => value != null);
+  return given.length === 0 ? "" : `?${new URLSearchParams(given)}`;
+}
+
+function withId(message: T.NewMessage): T.NewMessage {
+  return message?.id === undefined ? { ...message, id: newId() } : message;
+}
+
+/** Makes an id that sorts by time, so that a run of writes lands on the same index page. */
+function newId(): string {
+  const [random] = crypto.getRandomValues(new BigUint64Array(1));
+  return `${Date.now().toString(36)}${random.toString(36)}`;
+}
+
+async function resendable(body: RequestInit["body"]): Promise<Call["body"]> {
+  if (body == null) return undefined;
+  if (typeof body === "string" || body instanceof Blob) return body;
+  return new Uint8Array(await new Response(body).arrayBuffer());
+}

@@ -1,0 +1,46 @@
+export type ErrorCode =
+  | "invalid"
+  | "unauthorized"
+  | "not_found"
+  | "stale"
+  | "id_conflict"
+  | "needs_confirmation"
+  | "trashed"
+  | "store_closed"
+  | "too_large"
+  | "rate_limited"
+  | "unavailable"
+  | "corrupt"
+  | "storage_full";
+
+/** A refused or failed call. The message says what happened and what to do. */
+export class ChatkeepError extends Error {
+  override name = "ChatkeepError";
+  readonly code: ErrorCode;
+  /** The HTTP status that goes with the code, also for a store in this browser. */
+  readonly status: number;
+
+  constructor(status: number, code: ErrorCode, detail: string, options?: ErrorOptions) {
+    super(detail, options);
+    this.status = status;
+    this.code = code;
+  }
+
+  /** Reads an error reply, which a proxy may have written instead of the store. */
+  static fromReply(status: number, body: string): ChatkeepError {
+    try {
+      const { code, detail } = JSON.parse(body);
+      if (typeof code === "string" && typeof detail === "string") {
+        return new ChatkeepError(status, code as ErrorCode, detail);
+      }
+    } catch {
+      // Not JSON: described below.
+    }
+    const detail = `status ${status} came from something other than chatkeep; check the address`;
+    return new ChatkeepError(status, "unavailable", detail);
+  }
+}
+
+export function unavailable(detail: string, cause?: unknown): ChatkeepError {
+  return new ChatkeepError(503, "unavailable", detail, { cause });
+}

@@ -1,0 +1,275 @@
+// The JSON of the HTTP API, name for name. Times are Unix seconds with a fraction.
+
+export interface Session {
+  id: string;
+  title: string | null;
+  source: string | null;
+  model: string | null;
+  system_prompt: string | null;
+  session_key: string | null;
+  parent_session_id: string | null;
+  metadata: Record<string, unknown> | null;
+  started_at: number;
+  last_active: number;
+  ended_at: number | null;
+  end_reason: string | null;
+  archived: boolean;
+  pinned: boolean;
+  /** Set while the session is in the trash. */
+  deleted_at: number | null;
+  head_id: string | null;
+  preview: string | null;
+  /** Opaque; changes whenever the live transcript does. */
+  version: string;
+  /** Live messages. */
+  message_count: number;
+  /** Messages in every state. */
+  stored_count: number;
+  tool_call_count: number;
+  input_tokens: number;
+  output_tokens: number;
+  cost_usd: number;
+}
+
+export type NewSession = Partial<
+  Pick<
+    Session,
+    | "id"
+    | "title"
+    | "source"
+    | "model"
+    | "system_prompt"
+    | "session_key"
+    | "parent_session_id"
+    | "metadata"
+    | "started_at"
+  >
+>;
+
+export type SessionChanges = Partial<
+  Pick<Session, "title" | "archived" | "pinned" | "model" | "system_prompt" | "metadata">
+>;
+
+export interface PageOptions {
+  limit?: number;
+  /** The `next_cursor` of the page before. */
+  cursor?: string | null;
+}
+
+export interface ListOptions extends PageOptions {
+  offset?: number;
+  archived?: "exclude" | "only" | "include";
+  source?: string;
+  model?: string;
+}
+
+export interface SessionPage {
+  sessions: Session[];
+  total: number;
+  next_cursor: string | null;
+}
+
+export interface Stats {
+  total: number;
+  archived: number;
+  trashed: number;
+  messages: number;
+  live_messages: number;
+  input_tokens: number;
+  output_tokens: number;
+  cost_usd: number;
+  by_source: Record<string, number>;
+  by_model: Record<string, number>;
+  by_day: { day: string; sessions: number; messages: number }[];
+}
+
+/** A message as an app writes it: a role, and any other keys, which come back as they went in. */
+export interface NewMessage {
+  role: string;
+  id?: string;
+  timestamp?: number;
+  content?: unknown;
+  // biome-ignore lint/suspicious/noExplicitAny: with `unknown`, an app's own message interface is not assignable
+  [key: string]: any;
+}
+
+export type MessageState = "live" | "rewound" | "compacted" | "removed";
+
+/** A message as the store reports it. */
+export interface Message {
+  id: string;
+  role: string;
+  timestamp: number;
+  parent_id: string | null;
+  revision: number;
+  /** The id that the caller gave, when a replace had to store this version under another. */
+  origin_id?: string | null;
+  state: MessageState;
+  content?: unknown;
+  [key: string]: unknown;
+}
+
+export interface MessageOptions extends PageOptions {
+  include?: "live" | "all";
+}
+
+export interface MessagePage {
+  messages: Message[];
+  next_cursor: string | null;
+}
+
+export interface WriteOptions {
+  /** The write fails as `stale` unless this is the session's version. */
+  expected_version?: string;
+}
+
+export interface AppendOptions extends WriteOptions {
+  /** Absent: the head. Null: a new root. */
+  parent_id?: string | null;
+}
+
+export interface TruncateOptions extends WriteOptions {
+  /** Allows a write that leaves nothing live. */
+  confirm_empty_truncate?: boolean;
+}
+
+export type RewindOptions = TruncateOptions &
+  ({ message_id: string } | { ordinal: number; expected_version: string });
+
+/** What a compaction covers: the turns up to a message, or all that a version had. */
+export type CompactOptions = WriteOptions & ({ through: string } | { expected_version: string });
+
+export interface RestoreOptions extends WriteOptions {
+  /** Absent: undo the last rewind, replace or compaction. */
+  message_id?: string;
+}
+
+export interface ReviseOptions extends WriteOptions {
+  expected_revision?: number;
+}
+
+/** A transcript after a write. */
+export interface Written {
+  version: string;
+  head_id: string | null;
+  message_count: number;
+  stored_count: number;
+}
+
+export interface WrittenMessages extends Written {
+  /** In the order of the input. */
+  ids: string[];
+}
+
+/** Limits a sweep to what a preview showed and has not changed since. */
+export interface Selection {
+  token?: string;
+  ids?: string[];
+}
+
+export interface EmptyPreview {
+  count: number;
+  /** The first 500. */
+  sessions: Session[];
+  token: string;
+}
+
+export interface Deleted {
+  ok: boolean;
+  deleted: number;
+}
+
+export interface Purged {
+  ok: boolean;
+  purged: number;
+}
+
+export interface PruneOptions extends Selection {
+  older_than_days?: number;
+  source?: string;
+  end_reason?: string;
+  model_like?: string;
+  title_like?: string;
+  min_messages?: number;
+  max_messages?: number;
+  include_archived?: boolean;
+  dry_run?: boolean;
+}
+
+export interface Pruned {
+  ok: boolean;
+  matched: number;
+  removed: number;
+  sessions: Session[];
+  token: string;
+}
+
+export interface MaintenanceOptions {
+  reap_after_seconds?: number;
+  ghost_after_hours?: number;
+  never_active_after_days?: number;
+  trash_after_days?: number;
+  dry_run?: boolean;
+}
+
+/** The ids of the sessions that each step of maintenance took. */
+export interface Maintenance {
+  reaped: string[];
+  ghosts: string[];
+  never_active: string[];
+  purged: string[];
+}
+
+export interface TrashPage extends SessionPage {
+  token: string;
+}
+
+export interface AuditOptions extends PageOptions {
+  session_id?: string;
+}
+
+export interface AuditEntry {
+  at: number;
+  action: "trash" | "restore" | "purge" | "redact";
+  reason: string;
+  session_id: string;
+  stored_count: number;
+}
+
+export interface AuditPage {
+  entries: AuditEntry[];
+  next_cursor: string | null;
+}
+
+export interface CheckReport {
+  ok: boolean;
+  problems: string[];
+}
+
+export interface ImportReport {
+  format: string;
+  imported: number;
+  merged: number;
+  unchanged: number;
+  messages: number;
+  skipped: { index: number; id: string | null; reason: string }[];
+}
+
+/** How far a local import has come. */
+export interface ImportProgress {
+  bytes_read: number;
+  bytes_total: number;
+  imported: number;
+  merged: number;
+  unchanged: number;
+  messages: number;
+}
+
+export interface ImportOptions {
+  /** Brings back sessions that were trashed or purged, which are otherwise skipped. */
+  restore_deleted?: boolean;
+  /** Stops the import. What it has stored stays, and importing the file again adds the rest. */
+  signal?: AbortSignal;
+  /** Called between batches by a store in this browser. */
+  onProgress?: (progress: ImportProgress) => void;
+}
