@@ -1,0 +1,72 @@
+// `wrangler dev` on the real worker/wrangler.jsonc, one Durable Object for each store.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { overHttp, ROOT, scratch, serve, TOKEN } from "./support.mjs";
+
+/** `secrets` replaces the Worker's secrets. */
+export async function launch({ plain = false, secrets = { CHATKEEP_TOKEN: TOKEN } } = {}) {
+  const folder = scratch();
+  const start = () => startWrangler(folder, secrets, plain ? [] : [ENTRY]);
+  let server = await start();
+  let opened = 0;
+
+  function openPlain() {
+    const restart = async () => {
+      await server.stop();
+      server = await start();
+    };
+    return Object.assign(
+      overHttp(() => server.url),
+      { restart, close() {} },
+    );
+  }
+
+  async function openWrapped() {
+    const url = `${server.url}/stores/${opened++}`;
+    const control = async (path) => (await fetch(`${url}/test/${path}`, { method: "POST" })).json();
+    await control("clock?seconds=0");
+    return Object.assign(
+      overHttp(() => url),
+      {
+        setClock: (seconds) => control(`clock?seconds=${seconds}`),
+        restart: () => control("abort"),
+        alarmsRun: () => control("alarms"),
+        close() {},
+      },
+    );
+  }
+
+  return { open: plain ? openPlain : openWrapped, stop: () => server.stop() };
+}
+
+const ENTRY = join(import.meta.dirname, "workerd-entry.mjs");
+
+function startWrangler(folder, secrets, entry) {
+  // Naming a file keeps a developer's own .dev.vars out of the run.
+  const file = join(folder, "secrets.env");
+  const lines = Object.entries(secrets).map(([name, value]) => `${name}=${value}\n`);
+  writeFileSync(file, lines.join(""));
+  const args = [
+    join(ROOT, "node_modules/wrangler/bin/wrangler.js"),
+    "dev",
+    ...entry,
+    `--config=${join(ROOT, "worker/wrangler.jsonc")}`,
+    `--env-file=${file}`,
+    `--persist-to=${folder}`,
+    "--ip=127.0.0.1",
+    "--port=0",
+    "--inspector-port=0",
+  ];
+  return serve(process.execPath, args, {
+    cwd: folder,
+    env: {
+      WRANGLER_SEND_METRICS: "false",
+      CLOUDFLARE_CF_FETCH_ENABLED: "false",
+      WRANGLER_HIDE_BANNER: "true", // the banner asks npm for a newer version
+      WRANGLER_LOG_PATH: folder,
+      WRANGLER_REGISTRY_PATH: join(folder, "registry"),
+      NO_COLOR: "1",
+    },
+    ready: /Ready on (http:\S+)\s/,
+  });
+}
