@@ -1,0 +1,41 @@
+import type { Chatkeep } from "chatkeep";
+import { useState } from "preact/hooks";
+import { ImportButton } from "./import.tsx";
+import { Sessions } from "./sessions.tsx";
+import { type Dashboard, DashboardContext } from "./state.ts";
+import { SweepButton } from "./sweep.tsx";
+import { reason } from "./text.ts";
+import { Trash } from "./trash.tsx";
+
+export function App({ store }: { store: Chatkeep }) {
+  const [view, setView] = useState("Sessions");
+  const [generation, setGeneration] = useState(0);
+  const [notice, setNotice] = useState({ text: "", failed: false });
+
+  const fail = (error: unknown) => setNotice({ text: reason(error), failed: true });
+  const act: Dashboard["act"] = async (action) => {
+    await action().then((text) => setNotice({ text, failed: false }), fail);
+    setGeneration((n) => n + 1);
+  };
+
+  return (
+    <DashboardContext.Provider value={{ store, generation, act, fail }}>
+      <header>
+        <h1>chatkeep</h1>
+        <span class="quiet">in this browser</span>
+        <nav>
+          {["Sessions", "Trash"].map((name) => (
+            <button key={name} type="button" aria-pressed={view === name} onClick={() => setView(name)}>
+              {name}
+            </button>
+          ))}
+        </nav>
+        <ImportButton />
+        <SweepButton />
+      </header>
+      <p role="status">{!notice.failed && notice.text}</p>
+      <p role="alert">{notice.failed && notice.text}</p>
+      {view === "Trash" ? <Trash /> : <Sessions />}
+    </DashboardContext.Provider>
+  );
+}
