@@ -1,0 +1,39 @@
+// Generated chat history. The same seed gives the same text on every run and host.
+
+const LONG_SHARE = 0.1;
+const TURNS = 20;
+const START = 1750000000;
+
+/** The session that holds a tenth of all messages, so that a cost that grows with a transcript shows. */
+export const LONG = "long";
+
+/** Returns a function that makes the nth message of a chat: short questions, longer answers. */
+export function messageMaker(seed) {
+  let state = seed;
+  const random = () => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return state / 2 ** 32;
+  };
+  const below = (n) => Math.floor(random() * n);
+  const letters = "eeeettttaaaoooiiinnnssshhrrddllcumwfgypbvk";
+  const spell = (length) => Array.from({ length }, () => letters[below(letters.length)]).join("");
+  const vocabulary = Array.from({ length: 20_000 }, (_, rank) => spell(2 + below(2 + Math.log2(rank + 1))));
+  // A log-uniform rank gives Zipf's law.
+  const word = () => vocabulary[Math.floor(vocabulary.length ** random()) - 1];
+  return (n) => {
+    const [role, length] = n % 2 ? ["assistant", 40 + below(280)] : ["user", 5 + below(50)];
+    return { role, content: Array.from({ length }, word).join(" ") };
+  };
+}
+
+/** Yields sessions, each `{ id, title, started_at, messages }`, with `size` messages in all. */
+export function* history(size) {
+  const message = messageMaker(1);
+  let time = START;
+  for (let made = 0, n = 0; made < size; n++) {
+    const length = Math.min(size - made, n === 0 ? Math.ceil(size * LONG_SHARE) : TURNS);
+    const started_at = time;
+    const messages = Array.from({ length }, (_, i) => ({ id: ++made, timestamp: ++time, ...message(i) }));
+    yield { id: n === 0 ? LONG : `chat-${n}`, title: `Chat ${n}`, started_at, messages };
+  }
+}
