@@ -16,12 +16,12 @@ func Configure(q Querier, exclusive bool) error {
 			return err
 		}
 	}
-	var pages int64
-	if err := q.Query(`PRAGMA page_count`, nil, func(r Row) { pages = r.Int(0) }); err != nil {
+	empty := true
+	if err := q.Query(`SELECT 1 FROM sqlite_schema LIMIT 1`, nil, func(Row) { empty = false }); err != nil {
 		return err
 	}
-	if pages == 0 {
-		// Only an empty file takes these, and setting auto_vacuum on any other is a write.
+	if empty {
+		// These stay with the file. Setting them is a write, which another program's database must be spared.
 		if err := run(q, `PRAGMA page_size = 4096`, `PRAGMA auto_vacuum = INCREMENTAL`, `PRAGMA journal_mode = WAL`); err != nil {
 			return err
 		}

@@ -1,0 +1,220 @@
+// Package rawjson takes JSON text apart without decoding it, so that a value can be stored and
+// returned exactly as it arrived. Every function but [Validate] expects valid JSON.
+package rawjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+)
+
+// MaxDepth is how deeply arrays and objects may nest.
+const MaxDepth = 200
+
+// View returns b as a string without copying it. b must not change while the string is in use.
+func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Bytes is the reverse of [View]. The result must not be changed.
+func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+// Validate checks that src is one JSON value in UTF-8, nested at most [MaxDepth] deep.
+func Validate(src string) error {
+	// gjson recurses, so the depth is checked first.
+	if tooDeep(src) {
+		return fmt.Errorf("JSON is nested more than %d deep", MaxDepth)
+	}
+	if !gjson.Valid(src) {
+		var syntax *json.SyntaxError
+		if errors.As(json.Unmarshal(Bytes(src), new(json.RawMessage)), &syntax) {
+			return fmt.Errorf("malformed JSON at byte %d: %w", syntax.Offset, syntax)
+		}
+		return errors.New("malformed JSON")
+	}
+	if !utf8.ValidString(src) {
+		return errors.New("JSON is not valid UTF-8")
+	}
+	return nil
+}
+
+func tooDeep(src string) bool {
+	depth := 0
+	for i := 0; i < len(src); i++ {
+		switch src[i] {
+		case '"':
+			i = StringEnd(src, i) - 1
+		case '{', '[':
+			if depth++; depth > MaxDepth {
+				return true
+			}
+		case '}', ']':
+			depth--
+		}
+	}
+	return false
+}
+
+// OneLine returns src without line breaks between its tokens.
+func OneLine(src string) string {
+	if strings.IndexByte(src, '\n') < 0 && strings.IndexByte(src, '\r') < 0 {
+		return src
+	}
+	var out bytes.Buffer
+	_ = json.Compact(&out, Bytes(src)) // src is valid
+	return View(out.Bytes())
+}
+
+// Trim removes the white space around a value.
+func Trim(src string) string { return strings.Trim(src, " \t\r\n") }
+
+// Members yields the decoded key and the raw value of each member of an object.
+// It yields nothing for any other value.
+func Members(object string) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		i := skip(object, 0)
+		if i == len(object) || object[i] != '{' {
+			return
+		}
+		for i = skip(object, i+1); i < len(object) && object[i] == '"'; {
+			keyEnd := StringEnd(object, i)
+			start := skip(object, keyEnd)
+			end := valueEnd(object, start)
+			if !yield(Unquote(object[i:keyEnd]), object[start:end]) {
+				return
+			}
+			i = skip(object, end)
+		}
+	}
+}
+
+// Elements yields each raw element of an array. It yields nothing for any other value.
+func Elements(array string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		i := skip(array, 0)
+		if i == len(array) || array[i] != '[' {
+			return
+		}
+		for i = skip(array, i+1); i < len(array) && array[i] != ']'; {
+			end := valueEnd(array, i)
+			if end == i || !yield(array[i:end]) {
+				return
+			}
+			i = skip(array, end)
+		}
+	}
+}
+
+// Member returns the raw value of an object's member, or "" if it has none.
+// As in JavaScript, the last of two equal keys counts.
+func Member(object, key string) (value string) {
+	for k, v := range Members(object) {
+		if k == key {
+			value = v
+		}
+	}
+	return value
+}
+
+// Kind names the type of a raw value, as an error message would: "a string", "null", and so on.
+// The constants below are its results.
+func Kind(value string) string {
+	if value == "" {
+		return Missing
+	}
+	switch value[0] {
+	case '"':
+		return String
+	case '{':
+		return Object
+	case '[':
+		return Array
+	case 't', 'f':
+		return Bool
+	case 'n':
+		return Null
+	}
+	return Number
+}
+
+// The results of [Kind].
+const (
+	Missing = "missing"
+	Null    = "null"
+	Bool    = "true or false"
+	Number  = "a number"
+	String  = "a string"
+	Array   = "a list"
+	Object  = "an object"
+)
+
+// StringEnd returns the index just past the string whose opening quote is at src[start].
+func StringEnd(src string, start int) int {
+	for i := start + 1; ; i++ {
+		n := strings.IndexByte(src[i:], '"')
+		if n < 0 {
+			return len(src)
+		}
+		i += n
+		slashes := 0
+		for src[i-1-slashes] == '\\' {
+			slashes++
+		}
+		if slashes%2 == 0 {
+			return i + 1
+		}
+	}
+}
+
+// skip passes over white space and separators.
+func skip(src string, i int) int {
+	for i < len(src) && (src[i] <= ' ' || src[i] == ',' || src[i] == ':') {
+		i++
+	}
+	return i
+}
+
+func valueEnd(src string, i int) int {
+	for depth := 0; i < len(src); i++ {
+		switch c := src[i]; {
+		case c == '"':
+			if i = StringEnd(src, i) - 1; depth == 0 {
+				return i + 1
+			}
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			if depth == 0 {
+				return i
+			}
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		case depth == 0 && (c == ',' || c <= ' '):
+			return i
+		}
+	}
+	return i
+}
+
+// Strings yields every string value in src, decoded, at any depth. It leaves out keys.
+func Strings(src string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := 0; i < len(src); i++ {
+			if src[i] != '"' {
+				continue
+			}
+			end := StringEnd(src, i)
+			isKey := strings.HasPrefix(strings.TrimLeft(src[end:], " \t\r\n"), ":")
+			if !isKey && !yield(Unquote(src[i:end])) {
+				return
+			}
+			i = end - 1
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package api
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+// Handler answers requests from one store. It is safe for concurrent use.
+type Handler struct {
+	store *store.Store
+}
+
+// New returns the handler for a store.
+func New(st *store.Store) *Handler { return &Handler{store: st} }
+
+// Handle answers one request. A failure is a response like any other.
+func (h *Handler) Handle(req Request) Response {
+	path, query, _ := strings.Cut(req.Target, "?")
+	r, ids, err := findRoute(req.Method, path)
+	if err != nil {
+		return Failure(err)
+	}
+	c := &call{Handler: h, req: req, ids: ids}
+	if err := c.parse(r, query); err != nil {
+		return Failure(err)
+	}
+	if req.IdempotencyKey != "" && req.Method != "GET" && !r.stepwise && !c.bool("dry_run") {
+		return c.once(r)
+	}
+	res, err := r.run(c)
+	if err != nil {
+		return Failure(err)
+	}
+	return res
+}
+
+// call is one request on its way through a route.
+type call struct {
+	*Handler
+	params
+	req Request
+	// ids are the variable parts of the path, in order.
+	ids []string
+	// receipt, if a route sets it, is kept for a repeat in place of a reply that holds a user's text.
+	receipt []byte
+}
+
+// once runs a write under its idempotency key.
+func (c *call) once(r *Route) Response {
+	var res Response
+	st := c.store
+	request := [][]byte{rawjson.Bytes(c.req.Method), rawjson.Bytes(c.req.Target), c.req.Body}
+	receipt, repeated, err := st.Once(c.req.IdempotencyKey, request, func(within *store.Store) (_ []byte, err error) {
+		c.Handler = &Handler{store: within}
+		if res, err = r.run(c); c.receipt != nil {
+			return c.receipt, err
+		}
+		return res.Body, err
+	})
+	if err == nil && repeated {
+		res = ok(receipt)
+		// A receipt that is a string names the session that was the reply.
+		if id := rawjson.Unquote(rawjson.View(receipt)); id != "" {
+			res, err = c.session(st.Session(id))
+		}
+	}
+	if err != nil {
+		return Failure(err)
+	}
+	return res
+}
+
+func findRoute(method, path string) (*Route, []string, error) {
+	segments := strings.Split(path, "/")
+	var others []string
+	for i := range Routes {
+		r := &Routes[i]
+		ids, matches := r.match(segments)
+		if !matches {
+			continue
+		} else if r.Method != method {
+			others = append(others, r.Method)
+			continue
+		}
+		for j, id := range ids {
+			var err error
+			if ids[j], err = url.PathUnescape(id); err != nil {
+				return nil, nil, store.ErrInvalid.With("the path is not escaped properly: %v", err)
+			}
+		}
+		return r, ids, nil
+	}
+	if others != nil {
+		return nil, nil, store.ErrNotFound.With("there is no route %.20s %.300s; that path takes %s", method, path, strings.Join(others, ", "))
+	}
+	return nil, nil, store.ErrNotFound.With("there is no route %.20s %.300s", method, path)
+}
+
+func (r *Route) match(segments []string) (ids []string, ok bool) {
+	if len(segments) != len(r.segments) {
+		return nil, false
+	}
+	for i, want := range r.segments {
+		if variable := strings.HasPrefix(want, "{"); variable && segments[i] == "" || !variable && want != segments[i] {
+			return nil, false
+		}
+	}
+	for i, want := range r.segments {
+		if strings.HasPrefix(want, "{") {
+			ids = append(ids, segments[i])
+		}
+	}
+	return ids, true
+}
+
+var statuses = map[string]int{
+	store.ErrInvalid.Code:           400,
+	"unauthorized":                  401,
+	store.ErrNotFound.Code:          404,
+	store.ErrStale.Code:             409,
+	store.ErrIDConflict.Code:        409,
+	store.ErrNeedsConfirmation.Code: 409,
+	store.ErrTrashed.Code:           409,
+	store.ErrTooLarge.Code:          413,
+	"rate_limited":                  429,
+	store.ErrStorageFull.Code:       507,
+}
+
+// Failure returns the response for an error.
+func Failure(err error) Response {
+	failure := store.AsError(err)
+	w := rawjson.Begin(nil)
+	w.String("detail", failure.Detail)
+	w.String("code", failure.Code)
+	res := ok(w.End())
+	if res.Status = statuses[failure.Code]; res.Status == 0 {
+		res.Status = 503
+	}
+	return res
+}
+
+func ok(body []byte) Response {
+	return Response{Status: 200, ContentType: "application/json", Body: body}
+}
+
+// reply marshals a value that holds no stored JSON and no free text; see [rawjson.Writer] for those.
+func reply(v any) Response {
+	body, err := json.Marshal(v)
+	if err != nil {
+		return Failure(err)
+	}
+	return ok(body)
+}

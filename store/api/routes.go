@@ -1,0 +1,97 @@
+package api
+
+import (
+	"slices"
+	"strings"
+)
+
+// Route is one entry of the route table.
+type Route struct {
+	Method string
+	// Path has its variable parts in braces.
+	Path   string
+	Params []Param
+
+	run func(*call) (Response, error)
+	// rawBody says that the body is a file and not parameters.
+	rawBody bool
+	// stepwise says that the route commits in steps, and is safe to repeat without a key.
+	stepwise bool
+	segments []string
+}
+
+func route(pattern string, run func(*call) (Response, error), params ...[]Param) Route {
+	method, path, _ := strings.Cut(pattern, " ")
+	return Route{Method: method, Path: path, Params: slices.Concat(params...), run: run, segments: strings.Split(path, "/")}
+}
+
+// of declares parameters of one type.
+func of(t Type, names ...string) []Param {
+	params := make([]Param, len(names))
+	for i, name := range names {
+		params[i] = Param{name, t}
+	}
+	return params
+}
+
+func takingFile(r Route) Route {
+	r.rawBody, r.stepwise = true, true
+	return r
+}
+
+var (
+	paged    = []Param{{"limit", Int}, {"cursor", String}}
+	scoped   = []Param{{"token", String}, {"ids", Strings}}
+	guarded  = []Param{{"expected_version", String}}
+	emptying = []Param{{"expected_version", String}, {"confirm_empty_truncate", Bool}}
+	messages = []Param{{"messages", Objects}}
+)
+
+// Routes is the route table. The first match counts, so fixed paths come before variable ones.
+var Routes = []Route{
+	route("POST /api/sessions/{id}/messages", appendMessages, messages, guarded, of(String, "parent_id")),
+	route("GET /api/sessions/{id}/messages", readMessages, paged, of(String, "include")),
+	route("PUT /api/sessions/{id}/messages", replaceMessages, messages, emptying),
+	route("POST /api/sessions/{id}/rewind", rewind, emptying, of(String, "message_id"), of(Int, "ordinal")),
+	route("POST /api/sessions/{id}/compact", compact, messages, emptying, of(String, "through")),
+	route("POST /api/sessions/{id}/restore", restore, guarded, of(String, "message_id")),
+	route("PUT /api/sessions/{id}/messages/{mid}", revise, guarded, of(Object, "message"), of(Int, "expected_revision")),
+	route("DELETE /api/sessions/{id}/messages/{mid}", removeMessage, guarded),
+	route("GET /api/sessions/{id}/messages/{mid}/revisions", revisions),
+	route("POST /api/sessions/{id}/messages/{mid}/redact", redact, guarded, of(Bool, "confirm")),
+
+	route("GET /api/sessions/empty", previewEmpty),
+	route("GET /api/sessions/empty/count", previewEmpty),
+	route("DELETE /api/sessions/empty", sweepEmpty, scoped),
+	route("POST /api/sessions/bulk-delete", bulkDelete, of(Strings, "ids")),
+	route("POST /api/sessions/prune", prune, scoped, of(Number, "older_than_days"),
+		of(String, "source", "end_reason", "model_like", "title_like"),
+		of(Int, "min_messages", "max_messages"), of(Bool, "include_archived", "dry_run")),
+	route("POST /api/maintenance", maintain, of(Bool, "dry_run"),
+		of(Number, "reap_after_seconds", "ghost_after_hours", "never_active_after_days", "trash_after_days")),
+	route("GET /api/trash", listTrash, paged),
+	route("DELETE /api/trash", emptyTrash, scoped),
+	route("POST /api/trash/{id}/restore", restoreSession),
+	route("DELETE /api/trash/{id}", purge),
+	route("GET /api/audit", audit, paged, of(String, "session_id")),
+	route("GET /api/check", check),
+
+	route("GET /api/sessions", listSessions, paged, of(Int, "offset"), of(String, "archived", "source", "model")),
+	route("POST /api/sessions", createSession, of(Object, "metadata"), of(Number, "started_at"),
+		of(String, "id", "title", "source", "model", "system_prompt", "session_key", "parent_session_id")),
+	route("GET /api/sessions/stats", stats),
+	route("GET /api/sessions/recoverable", recoverable, of(String, "session_key")),
+	route("GET /api/sessions/{id}", getSession),
+	route("PATCH /api/sessions/{id}", updateSession,
+		of(String, "title", "model", "system_prompt"), of(Bool, "archived", "pinned"), of(Object, "metadata")),
+	route("DELETE /api/sessions/{id}", deleteSession, of(Bool, "if_empty")),
+	route("POST /api/sessions/{id}/end", endSession, of(String, "reason")),
+	route("POST /api/sessions/{id}/reopen", reopenSession, of(String, "reason")),
+	route("POST /api/sessions/{id}/fork", fork, of(String, "message_id", "id", "title")),
+	route("POST /api/sessions/{id}/attach", attach, of(String, "client")),
+	route("POST /api/clients/{client}/detach", detach),
+
+	takingFile(route("POST /api/import", func(c *call) (Response, error) {
+		return c.importFile(c.req, c.bool("restore_deleted")), nil
+	}, of(Bool, "restore_deleted"))),
+}

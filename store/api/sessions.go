@@ -1,0 +1,107 @@
+package api
+
+import (
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+// sessionBytes is room for a typical session as JSON.
+const sessionBytes = 768
+
+// session replies with a session. A repeat reads it afresh, so that no receipt holds its title.
+func (c *call) session(s store.Session, err error) (Response, error) {
+	c.receipt = rawjson.AppendString(nil, s.ID)
+	return ok(s.AppendJSON(make([]byte, 0, sessionBytes))), err
+}
+
+// beginSessions starts an object with a list of sessions.
+func beginSessions(sessions []store.Session) rawjson.Writer {
+	w := rawjson.Begin(make([]byte, 0, (len(sessions)+1)*sessionBytes))
+	w.List("sessions", len(sessions), func(dst []byte, i int) []byte { return sessions[i].AppendJSON(dst) })
+	return w
+}
+
+func beginPage(page store.SessionPage) rawjson.Writer {
+	w := beginSessions(page.Sessions)
+	w.Int("total", int64(page.Total))
+	w.StringOrNull("next_cursor", page.NextCursor)
+	return w
+}
+
+// notEmpty refuses "" for ids that the store takes "" to mean none given.
+func (p params) notEmpty(names ...string) error {
+	for _, name := range names {
+		if p.raw(name) == `""` {
+			return store.ErrInvalid.With("%s cannot be an empty string; give a value, or leave it out", name)
+		}
+	}
+	return nil
+}
+
+func createSession(c *call) (Response, error) {
+	if err := c.notEmpty("id"); err != nil {
+		return Response{}, err
+	}
+	return c.session(c.store.CreateSession(store.NewSession{
+		ID: c.text("id"), Title: c.text("title"), Source: c.text("source"), Model: c.text("model"),
+		SystemPrompt: c.text("system_prompt"), SessionKey: c.text("session_key"),
+		ParentSessionID: c.text("parent_session_id"), Metadata: c.json("metadata"), StartedAt: c.number("started_at"),
+	}))
+}
+
+func listSessions(c *call) (Response, error) {
+	limit, err := c.positive("limit")
+	if err != nil {
+		return Response{}, err
+	}
+	page, err := c.store.Sessions(store.ListOptions{
+		Limit: limit, Cursor: c.text("cursor"), Offset: c.int("offset"),
+		Archived: store.Archived(c.text("archived")), Source: c.text("source"), Model: c.text("model"),
+	})
+	w := beginPage(page)
+	return ok(w.End()), err
+}
+
+func getSession(c *call) (Response, error) { return c.session(c.store.Session(c.ids[0])) }
+
+func updateSession(c *call) (Response, error) {
+	return c.session(c.store.UpdateSession(c.ids[0], store.Patch{
+		Title: c.nullable("title"), Model: c.nullable("model"), SystemPrompt: c.nullable("system_prompt"),
+		Archived: optional(c.params, "archived", c.bool), Pinned: optional(c.params, "pinned", c.bool),
+		Metadata: c.json("metadata"),
+	}))
+}
+
+func endSession(c *call) (Response, error) {
+	return c.session(c.store.EndSession(c.ids[0], c.text("reason")))
+}
+
+func reopenSession(c *call) (Response, error) { return c.session(c.store.ReopenSession(c.ids[0])) }
+
+func fork(c *call) (Response, error) {
+	if err := c.notEmpty("message_id", "id"); err != nil {
+		return Response{}, err
+	}
+	return c.session(c.store.Fork(c.ids[0], store.ForkOptions{MessageID: c.text("message_id"), ID: c.text("id"), Title: c.text("title")}))
+}
+
+func attach(c *call) (Response, error) {
+	if err := c.require("client"); err != nil {
+		return Response{}, err
+	}
+	return c.session(c.store.Attach(c.ids[0], c.text("client")))
+}
+
+func detach(c *call) (Response, error) {
+	n, err := c.store.Detach(c.ids[0])
+	return reply(map[string]int{"detached": n}), err
+}
+
+func recoverable(c *call) (Response, error) {
+	return c.session(c.store.Recoverable(c.text("session_key")))
+}
+
+func stats(c *call) (Response, error) {
+	stats, err := c.store.Stats()
+	return reply(stats), err
+}

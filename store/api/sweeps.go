@@ -1,0 +1,171 @@
+package api
+
+import (
+	"time"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+// scope refuses a token or a list that is given but blank, which would otherwise mean "everything".
+func (c *call) scope() (store.Scope, error) {
+	scope := store.Scope{Token: c.text("token"), IDs: c.texts("ids")}
+	if scope.Token == "" && scope.IDs == nil && (c.raw("token") != "" || c.raw("ids") != "") {
+		return scope, store.ErrInvalid.With("token or ids is blank; give the preview's, or leave both out to take all that match")
+	}
+	return scope, nil
+}
+
+// counted replies with ok and one count.
+func counted(key string, n int, err error) (Response, error) {
+	w := rawjson.Begin(nil)
+	w.Bool("ok", true)
+	w.Int(key, int64(n))
+	return ok(w.End()), err
+}
+
+func previewEmpty(c *call) (Response, error) {
+	p, err := c.store.EmptySessions()
+	w := beginSessions(p.Sessions)
+	w.Int("count", int64(p.Count))
+	w.String("token", p.Token)
+	return ok(w.End()), err
+}
+
+func sweepEmpty(c *call) (Response, error) {
+	scope, err := c.scope()
+	if err != nil {
+		return Response{}, err
+	}
+	n, err := c.store.SweepEmpty(scope)
+	return counted("deleted", n, err)
+}
+
+func deleteSession(c *call) (Response, error) {
+	remove := c.store.DeleteSession
+	if c.bool("if_empty") {
+		remove = c.store.DeleteIfEmpty
+	}
+	deleted, err := remove(c.ids[0])
+	if deleted {
+		return counted("deleted", 1, err)
+	}
+	return counted("deleted", 0, err)
+}
+
+func bulkDelete(c *call) (Response, error) {
+	if err := c.require("ids"); err != nil {
+		return Response{}, err
+	}
+	n, err := c.store.DeleteSessions(c.texts("ids"))
+	return counted("deleted", n, err)
+}
+
+func prune(c *call) (Response, error) {
+	scope, err := c.scope()
+	if err != nil {
+		return Response{}, err
+	}
+	run := c.store.Prune
+	if c.bool("dry_run") {
+		run = c.store.PreviewPrune
+	}
+	p, err := run(store.PruneFilter{
+		OlderThanDays: optional(c.params, "older_than_days", c.number),
+		Source:        c.text("source"), EndReason: c.text("end_reason"),
+		ModelLike: c.text("model_like"), TitleLike: c.text("title_like"),
+		MinMessages: optional(c.params, "min_messages", c.int), MaxMessages: optional(c.params, "max_messages", c.int),
+		IncludeArchived: c.bool("include_archived"),
+	}, scope)
+	removed := p.Count
+	if c.bool("dry_run") {
+		removed = 0
+	}
+	finish := func(w rawjson.Writer, token string) []byte {
+		w.Bool("ok", true)
+		w.Int("matched", int64(p.Count))
+		w.Int("removed", int64(removed))
+		w.StringOrNull("token", token)
+		return w.End()
+	}
+	// A repeat gets each session's id alone, and no token, which holds the filter's text.
+	ids := rawjson.Begin(nil)
+	ids.List("sessions", len(p.Sessions), func(dst []byte, i int) []byte {
+		w := rawjson.Begin(dst)
+		w.String("id", p.Sessions[i].ID)
+		return w.End()
+	})
+	c.receipt = finish(ids, "")
+	return ok(finish(beginSessions(p.Sessions), p.Token)), err
+}
+
+func maintain(c *call) (Response, error) {
+	const day, century = 24 * time.Hour, 100 * 365 * 24 * time.Hour
+	policy := store.DefaultPolicy()
+	for _, p := range []struct {
+		name string
+		unit time.Duration
+		wait *time.Duration
+	}{
+		{"reap_after_seconds", time.Second, &policy.Reap},
+		{"ghost_after_hours", time.Hour, &policy.Ghost},
+		{"never_active_after_days", day, &policy.NeverActive},
+		{"trash_after_days", day, &policy.Trash},
+	} {
+		if c.number(p.name) < 0 {
+			return Response{}, store.ErrInvalid.With("%s must be 0 or more", p.name)
+		} else if c.has(p.name) {
+			*p.wait = time.Duration(min(c.number(p.name)*float64(p.unit), float64(century)))
+		}
+	}
+	run := c.store.Maintain
+	if c.bool("dry_run") {
+		run = c.store.PreviewMaintenance
+	}
+	done, err := run(policy)
+	return reply(done), err
+}
+
+func listTrash(c *call) (Response, error) {
+	limit, err := c.positive("limit")
+	if err != nil {
+		return Response{}, err
+	}
+	page, err := c.store.Trash(limit, c.text("cursor"))
+	w := beginPage(page.SessionPage)
+	w.String("token", page.Token)
+	return ok(w.End()), err
+}
+
+func restoreSession(c *call) (Response, error) { return c.session(c.store.RestoreSession(c.ids[0])) }
+
+func purge(c *call) (Response, error) { return counted("purged", 1, c.store.Purge(c.ids[0])) }
+
+func emptyTrash(c *call) (Response, error) {
+	scope, err := c.scope()
+	if err != nil {
+		return Response{}, err
+	}
+	n, err := c.store.EmptyTrash(scope)
+	return counted("purged", n, err)
+}
+
+func audit(c *call) (Response, error) {
+	limit, err := c.positive("limit")
+	if err != nil {
+		return Response{}, err
+	}
+	page, err := c.store.Audit(store.AuditOptions{SessionID: c.text("session_id"), Limit: limit, Cursor: c.text("cursor")})
+	w := rawjson.Begin(nil)
+	w.Raw("entries", string(reply(page.Entries).Body))
+	w.StringOrNull("next_cursor", page.NextCursor)
+	return ok(w.End()), err
+}
+
+func check(c *call) (Response, error) {
+	problems, err := c.store.Check()
+	w := rawjson.Begin(nil)
+	w.Bool("ok", len(problems) == 0)
+	w.Strings("problems", problems)
+	return ok(w.End()), err
+}

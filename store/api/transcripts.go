@@ -1,0 +1,119 @@
+package api
+
+import (
+	"cmp"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+func written(result store.Written, err error) (Response, error) {
+	w := rawjson.Begin(make([]byte, 0, 192))
+	w.String("version", result.Version)
+	w.StringOrNull("head_id", result.HeadID)
+	w.Int("message_count", int64(result.MessageCount))
+	w.Int("stored_count", int64(result.StoredCount))
+	if result.IDs != nil {
+		w.Strings("ids", result.IDs)
+	}
+	return ok(w.End()), err
+}
+
+func (c *call) guard() store.Guard {
+	g := store.Guard{ExpectedVersion: c.text("expected_version"), ConfirmEmpty: c.bool("confirm_empty_truncate")}
+	if c.raw("expected_version") == `""` {
+		g.ExpectedVersion = `""` // a guard that was asked for is never dropped; this one matches no version
+	}
+	return g
+}
+
+// beginMessages starts an object with a list of messages.
+func beginMessages(key string, messages []store.Message) rawjson.Writer {
+	size := 256
+	for i := range messages {
+		size += len(messages[i].Body) + 256
+	}
+	w := rawjson.Begin(make([]byte, 0, size))
+	w.List(key, len(messages), func(dst []byte, i int) []byte { return messages[i].AppendJSON(dst) })
+	return w
+}
+
+func appendMessages(c *call) (Response, error) {
+	if err := cmp.Or(c.require("messages"), c.notEmpty("parent_id")); err != nil {
+		return Response{}, err
+	}
+	return written(c.store.Append(c.ids[0], c.objects("messages"), store.AppendOptions{Guard: c.guard(), ParentID: c.nullable("parent_id")}))
+}
+
+func readMessages(c *call) (Response, error) {
+	limit, err := c.positive("limit")
+	if err != nil {
+		return Response{}, err
+	}
+	include := cmp.Or(c.text("include"), "live")
+	if include != "live" && include != "all" {
+		return Response{}, store.ErrInvalid.With("include must be live or all, not %.50q", include)
+	}
+	page, err := c.store.Messages(c.ids[0], store.ReadOptions{All: include == "all", Limit: limit, Cursor: c.text("cursor")})
+	w := beginMessages("messages", page.Messages)
+	w.StringOrNull("next_cursor", page.NextCursor)
+	w.String("version", page.Version)
+	w.StringOrNull("head_id", page.HeadID)
+	if page.Compactions != nil {
+		w.Raw("compactions", string(reply(page.Compactions).Body))
+	}
+	return ok(w.End()), err
+}
+
+func replaceMessages(c *call) (Response, error) {
+	if err := c.require("messages"); err != nil {
+		return Response{}, err
+	}
+	return written(c.store.Replace(c.ids[0], c.objects("messages"), c.guard()))
+}
+
+func rewind(c *call) (Response, error) {
+	switch {
+	case c.has("message_id") == c.has("ordinal"):
+		return Response{}, store.ErrInvalid.With("a rewind needs message_id or ordinal, and not both")
+	case c.has("ordinal"):
+		return written(c.store.RewindToTurn(c.ids[0], c.int("ordinal"), c.guard()))
+	}
+	return written(c.store.Rewind(c.ids[0], c.text("message_id"), c.guard()))
+}
+
+func compact(c *call) (Response, error) {
+	if err := cmp.Or(c.require("messages"), c.notEmpty("through")); err != nil {
+		return Response{}, err
+	}
+	return written(c.store.Compact(c.ids[0], c.objects("messages"), store.CompactOptions{Guard: c.guard(), Through: c.text("through")}))
+}
+
+func restore(c *call) (Response, error) {
+	if c.has("message_id") {
+		return written(c.store.Restore(c.ids[0], c.text("message_id"), c.guard()))
+	}
+	return written(c.store.Undo(c.ids[0], c.guard()))
+}
+
+func revise(c *call) (Response, error) {
+	revision, err := c.positive("expected_revision")
+	if err := cmp.Or(err, c.require("message")); err != nil {
+		return Response{}, err
+	}
+	return written(c.store.Revise(c.ids[0], c.ids[1], c.json("message"), store.ReviseOptions{Guard: c.guard(), ExpectedRevision: revision}))
+}
+
+func revisions(c *call) (Response, error) {
+	list, err := c.store.Revisions(c.ids[0], c.ids[1])
+	w := beginMessages("revisions", list)
+	return ok(w.End()), err
+}
+
+func removeMessage(c *call) (Response, error) {
+	return written(c.store.RemoveMessage(c.ids[0], c.ids[1], c.guard()))
+}
+
+func redact(c *call) (Response, error) {
+	return written(c.store.Redact(c.ids[0], c.ids[1], store.RedactOptions{Guard: c.guard(), Confirm: c.bool("confirm")}))
+}

@@ -1,0 +1,179 @@
+package store
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Written is the state of a transcript after a write.
+type Written struct {
+	Version      string
+	HeadID       string
+	MessageCount int
+	StoredCount  int
+	// IDs has the id of each message given, in order. It is nil if the call takes none.
+	IDs []string
+}
+
+func (s *session) written() Written {
+	return Written{Version: s.Version, HeadID: s.HeadID, MessageCount: s.MessageCount, StoredCount: s.StoredCount}
+}
+
+// Guard protects a write to a transcript against a stale or careless caller.
+type Guard struct {
+	// ExpectedVersion, if set, must be the session's Version, or the write fails with [ErrStale].
+	ExpectedVersion string
+	// ConfirmEmpty allows a rewind or replace that leaves nothing live.
+	ConfirmEmpty bool
+}
+
+func (g Guard) check(s *session) error {
+	if g.ExpectedVersion != "" && g.ExpectedVersion != s.Version {
+		return ErrStale.With("the transcript of session %q has changed since version %.40q; read it again, then retry", s.ID, g.ExpectedVersion)
+	}
+	return nil
+}
+
+// require is check for a write that is unsafe without a version.
+func (g Guard) require(s *session, what string) error {
+	if g.ExpectedVersion == "" {
+		return ErrInvalid.With("%s needs expected_version: the session's version when you last read it", what)
+	}
+	return g.check(s)
+}
+
+func (g Guard) allowEmpty() error {
+	if !g.ConfirmEmpty {
+		return ErrNeedsConfirmation.With("this would leave nothing live; send confirm_empty_truncate: true to go on (the turns stay stored)")
+	}
+	return nil
+}
+
+// AppendOptions adjusts [Store.Append].
+type AppendOptions struct {
+	Guard
+	// ParentID is the message to continue from: nil for the head, and "" for a new root.
+	ParentID *string
+}
+
+// Append adds messages, each a child of the one before, and moves the head to the last.
+// It reopens an ended session. A message whose id is known is skipped, which makes the call safe to
+// repeat; if its body differs, the call fails with [ErrIDConflict].
+func (s *Store) Append(sessionID string, messages []json.RawMessage, o AppendOptions) (Written, error) {
+	if len(messages) == 0 {
+		return Written{}, ErrInvalid.With("messages is empty; give at least one")
+	}
+	inputs, err := parseMessages(messages)
+	if err != nil {
+		return Written{}, err
+	}
+	return update(s, func(tx *tx) (Written, error) { return tx.append(sessionID, inputs, o) })
+}
+
+func (tx *tx) append(sessionID string, inputs []input, o AppendOptions) (Written, error) {
+	s := tx.findBrief(sessionID)
+	if s == nil {
+		return Written{}, tx.checkWritable(sessionID, s)
+	}
+	ids, conflict := tx.recognise(s, inputs)
+	if conflict == nil && !slices.Contains(ids, "") {
+		return withIDs(s.written(), ids), nil // a repeat
+	}
+	for _, err := range []error{tx.checkWritable(sessionID, s), conflict, o.check(s)} {
+		if err != nil {
+			return Written{}, err
+		}
+	}
+	atHead := o.ParentID == nil || *o.ParentID == s.HeadID && !slices.ContainsFunc(ids, func(id string) bool { return id != "" })
+	if atHead && s.EndedAt == 0 {
+		tx.appendAtHead(s, inputs, ids)
+		return withIDs(s.written(), ids), nil
+	}
+	return tx.edit(tx.find(sessionID)).append(inputs, ids, o.ParentID)
+}
+
+// recognise returns the id of the row that holds each message, or "" for a new one.
+func (tx *tx) recognise(s *session, inputs []input) ([]string, error) {
+	ids := make([]string, len(inputs))
+	for i, in := range inputs {
+		versions := tx.versions(s, in.id)
+		if len(versions) == 0 {
+			continue
+		}
+		j := slices.IndexFunc(versions, func(m *row) bool { return tx.same(s, m, in) || tx.wasOnce(m, in) })
+		if j < 0 {
+			return nil, ErrIDConflict.With("session %q already has a message %q with another body; use a new id, or revise that message", s.ID, in.id)
+		}
+		ids[i] = versions[j].id
+	}
+	return ids, nil
+}
+
+// appendAtHead costs the same however long the transcript is. It fills in the missing ids.
+func (tx *tx) appendAtHead(s *session, inputs []input, ids []string) {
+	tx.rescheduled = tx.rescheduled || s.StoredCount == 0 || s.detachedAt != 0
+	var added map[string]bool
+	if len(inputs) > 1 {
+		added = map[string]bool{}
+	}
+	for i, in := range inputs {
+		if ids[i] != "" {
+			continue
+		}
+		if added[in.id] {
+			ids[i] = in.id
+			continue
+		}
+		m := tx.newRow(s, in)
+		m.parentSeq, m.prev = s.head, s.lastLive
+		tx.insert(s, &m, tx.pack(m.seq, in.body))
+		if m.role == "user" && s.userTurns == 0 {
+			s.Preview = previewOf(in.body)
+		}
+		s.countStored(&m)
+		s.countLive(&m)
+		s.head, s.HeadID, s.stamps.Head, ids[i] = m.seq, m.id, m.stamp, m.id
+		if added != nil {
+			added[m.id] = true
+		}
+	}
+	s.detachedAt = 0
+	s.setVersion(tx.position())
+	tx.saveTranscript(s)
+}
+
+// append is the general case: on another branch, or in an ended session.
+func (e *edit) append(inputs []input, ids []string, parentID *string) (Written, error) {
+	parent := e.tree.head
+	if parentID != nil {
+		parent = nil
+		if *parentID != "" {
+			var err error
+			if parent, err = e.lookUp(*parentID); err != nil {
+				return Written{}, err
+			}
+		}
+	}
+	for i, in := range inputs {
+		known := e.byID[ids[i]]
+		if known == nil {
+			known = e.byID[in.id] // given twice in this call
+		}
+		switch {
+		case known == nil:
+			parent = e.grow(in, parent, nil)
+			e.tree.head, ids[i] = parent, parent.id
+		case parentID != nil:
+			parent, ids[i] = known, known.id
+		default:
+			ids[i] = known.id
+		}
+	}
+	e.reopen(e.session)
+	return withIDs(e.commit(), ids), nil
+}
+
+func withIDs(w Written, ids []string) Written {
+	w.IDs = ids
+	return w
+}

@@ -1,0 +1,61 @@
+package store
+
+// Reasons for an end that nobody chose. [Store.Recoverable] finds sessions that ended so.
+const (
+	ReasonReaped     = "ws_orphan_reap"
+	ReasonAgentClose = "agent_close"
+)
+
+// Attach says that a client, such as a tab or a socket, has a session open. A session may have
+// several. If maintenance had reaped it, it is reopened.
+func (s *Store) Attach(id, client string) (Session, error) {
+	return s.change(id, func(tx *tx, s *session) (bool, error) {
+		if err := checkID("client", client); err != nil {
+			return false, err
+		}
+		added := tx.int(`INSERT OR IGNORE INTO clients (client, session) VALUES (?, ?) RETURNING 1`, client, s.key) != 0
+		s.detachedAt = 0
+		reopened := s.EndReason == ReasonReaped && tx.reopen(s)
+		return added || reopened, nil
+	})
+}
+
+// Detach says that a client has gone, and returns how many sessions it had open. It ends nothing:
+// maintenance reaps a session that no client returns to.
+func (s *Store) Detach(client string) (int, error) {
+	if err := checkID("client", client); err != nil {
+		return 0, err
+	}
+	return update(s, func(tx *tx) (int, error) {
+		ids := tx.texts(`SELECT s.id FROM clients c JOIN sessions s ON s.key = c.session WHERE c.client = ?`, client)
+		tx.exec(`DELETE FROM clients WHERE client = ?`, client)
+		for _, id := range ids {
+			s := tx.find(id)
+			if s.EndedAt == 0 && tx.int(`SELECT 1 FROM clients WHERE session = ? LIMIT 1`, s.key) == 0 {
+				s.detachedAt = tx.seconds()
+				tx.save(s)
+			}
+		}
+		tx.rescheduled = true
+		return len(ids), nil
+	})
+}
+
+// Recoverable returns the newest session with the key that is open or ended by accident,
+// preferring one that has messages. It never returns one from the trash.
+func (s *Store) Recoverable(sessionKey string) (Session, error) {
+	if sessionKey == "" {
+		return Session{}, ErrInvalid.With("session_key is required")
+	}
+	return view(s, func(tx *tx) (Session, error) {
+		ids := tx.texts(`
+			SELECT id FROM sessions s
+			WHERE session_key = ? AND deleted_at IS NULL AND (ended_at IS NULL OR end_reason IN (?, ?))
+			ORDER BY `+hasNoRow+`, last_active DESC, version DESC LIMIT 1`,
+			sessionKey, ReasonReaped, ReasonAgentClose)
+		if len(ids) == 0 {
+			return Session{}, ErrNotFound.With("no session with the key %.300q is open or ended by accident", sessionKey)
+		}
+		return tx.find(ids[0]).Session, nil
+	})
+}

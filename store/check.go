@@ -1,0 +1,151 @@
+package store
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// maxProblems keeps the report of a badly damaged file readable.
+const maxProblems = 100
+
+// Check reads the whole store, and returns the ways in which its tree, heads, counts and chunks
+// disagree. It changes nothing, and returns an empty list for a sound store.
+func (s *Store) Check() ([]string, error) {
+	return view(s, func(tx *tx) ([]string, error) {
+		c := &checker{tx: tx, problems: []string{}}
+		c.try("the file", c.file)
+		c.try("the tables", c.tables)
+		c.try("the sessions", func() {
+			for _, id := range tx.texts(`SELECT id FROM sessions`) {
+				c.try(fmt.Sprintf("session %q", id), func() { c.session(id) })
+			}
+		})
+		c.try("the chunks", c.chunks)
+		return c.problems, nil
+	})
+}
+
+type checker struct {
+	*tx
+	problems []string
+}
+
+func (c *checker) report(format string, args ...any) {
+	if len(c.problems) < maxProblems {
+		c.problems = append(c.problems, fmt.Sprintf(format, args...))
+	}
+}
+
+// try runs one part of the check, and reports damage that stops it as a problem.
+func (c *checker) try(what string, check func()) {
+	defer func() {
+		failure := recover()
+		if stop, ok := failure.(abort); ok && ErrCorrupt.Is(AsError(stop.err)) {
+			c.report("%s: %v", what, stop.err)
+		} else if failure != nil {
+			panic(failure)
+		}
+	}()
+	check()
+}
+
+func (c *checker) file() {
+	for _, line := range c.texts(`PRAGMA quick_check`) {
+		if line != "ok" {
+			c.report("the file: %s", line)
+		}
+	}
+}
+
+func (c *checker) tables() {
+	const sessions, messages = ` NOT IN (SELECT key FROM sessions)`, ` NOT IN (SELECT seq FROM messages)`
+	const totals = `SELECT iif(deleted_at IS NULL, archived, 2), coalesce(source, ''), count(*) FROM sessions GROUP BY 1, 2`
+	for _, rule := range [][2]string{
+		{"messages belong to no session", `messages WHERE session` + sessions},
+		{"details belong to no session", `details WHERE session` + sessions},
+		{"compactions belong to no session", `compactions WHERE session` + sessions},
+		{"undo steps belong to no session", `undo WHERE session` + sessions},
+		{"clients are attached to no session", `clients WHERE session` + sessions},
+		{"revisions belong to no message", `revisions WHERE message` + messages},
+		{"chunk references belong to no message", `chunk_refs WHERE message` + messages},
+		{"chunks belong to no message", `chunks WHERE hash NOT IN (SELECT hash FROM chunk_refs)`},
+		{"permits to purge are left over", `purging`},
+		{"totals of sessions are wrong", `(SELECT * FROM totals EXCEPT ` + totals + `)`},
+		{"totals of sessions are missing", `(` + totals + ` EXCEPT SELECT * FROM totals)`},
+	} {
+		if n := c.int(`SELECT count(*) FROM ` + rule[1]); n > 0 {
+			c.report("%d %s", n, rule[0])
+		}
+	}
+}
+
+func (c *checker) session(id string) {
+	s := c.find(id)
+	if s == nil {
+		damaged("its details are missing")
+	}
+	e := c.edit(s)
+	live, placeOf := e.places()
+	cached := s.derived()
+	if e.derive(live); s.derived() != cached {
+		cached.preview = "" // a report holds no text
+		found := s.derived()
+		found.preview = ""
+		c.report("session %q: its preview or its counts, %+v, are not those of its rows, %+v", id, cached, found)
+	}
+	for _, n := range e.nodes {
+		if want := placeOf(n); (place{n.state, n.prev}) != want {
+			c.report("session %q: message %q is marked %s after row %d, but is %s after row %d", id, n.id, n.state, n.prev, want.state, want.prev)
+		}
+		if n.compactionID != "" && n.overlay == nil {
+			c.report("session %q: message %q belongs to a compaction that is missing", id, n.id)
+		}
+		c.bodies(s, n)
+	}
+	for _, o := range e.overlays {
+		parent := o.through
+		for _, n := range o.summary {
+			if n.parent != parent {
+				c.report("session %q: message %q is out of its summary's chain", id, n.id)
+			}
+			parent = n
+		}
+	}
+}
+
+func (c *checker) bodies(s *session, n *node) {
+	revisions := c.revisions(&n.row)
+	if len(revisions) != n.revision-1 {
+		c.report("session %q: message %q is at revision %d, but has %d earlier bodies", s.ID, n.id, n.revision, len(revisions))
+	}
+	var last input
+	for _, r := range append(revisions, revision{packed: c.packed(n.seq)}) {
+		for _, hash := range pieces(r.packed) {
+			if hash != "" && c.int(`SELECT 1 FROM chunk_refs WHERE message = ? AND hash = ?`, n.seq, blob(hash)) == 0 {
+				c.report("session %q: message %q has no reference to its chunk %x", s.ID, n.id, hash)
+			}
+		}
+		var err error
+		if last, err = parseMessage(c.unpack(r.packed)); err != nil {
+			c.report("session %q: a body of message %q cannot be read: %v", s.ID, n.id, err)
+			return
+		}
+	}
+	want := n.row
+	if want.setContent(last.content); want != n.row {
+		c.report("session %q: the role or the counts of message %q are not those of its body", s.ID, n.id)
+	}
+}
+
+func (c *checker) chunks() {
+	for _, hash := range c.texts(`SELECT hash FROM chunks`) {
+		c.query(`SELECT data FROM chunks WHERE hash = ?`, func(r sqlite.Row) {
+			if sum := sha256.Sum256(r.Bytes(0)); rawjson.View(sum[:]) != hash {
+				c.report("chunk %x does not hold what was written to it", hash)
+			}
+		}, blob(hash))
+	}
+}

@@ -1,0 +1,128 @@
+package store
+
+import (
+	"crypto/sha256"
+	"iter"
+	"strings"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// A stored body is "packed": its JSON, with each large stretch replaced by a NUL byte, which JSON
+// never holds, and the SHA-256 of the chunk that holds that stretch.
+const (
+	chunkMark  = 0
+	markBytes  = 1 + sha256.Size
+	chunkBytes = 1 << 20 // a Durable Object's row holds 2 MB
+
+	minMediaBytes  = 2 << 10  // a data URL this long gets chunks of its own, so that it is stored once
+	minStringBytes = 16 << 10 // so does any string this long
+	maxInlineBytes = 32 << 10 // if more than this is left, the rest goes too
+)
+
+// pack stores the large stretches of a message's body as chunks, and returns what is left.
+func (tx *tx) pack(message int64, body string) string {
+	if len(body) < minMediaBytes {
+		return body
+	}
+	stretches, inline := splitLarge(body)
+	if len(stretches) == 1 && inline <= maxInlineBytes {
+		return body
+	}
+	var packed []byte
+	for i, stretch := range stretches {
+		if i%2 == 0 && (inline <= maxInlineBytes || len(stretch) <= markBytes) {
+			packed = append(packed, stretch...)
+			continue
+		}
+		for ; stretch != ""; stretch = stretch[min(len(stretch), chunkBytes):] {
+			data := rawjson.Bytes(stretch[:min(len(stretch), chunkBytes)])
+			hash := sha256.Sum256(data)
+			if tx.int(`SELECT 1 FROM chunks WHERE hash = ?`, hash[:]) == 0 {
+				tx.exec(`INSERT INTO chunks (hash, data) VALUES (?, ?)`, hash[:], data)
+			}
+			packed = append(append(packed, chunkMark), hash[:]...)
+		}
+	}
+	tx.refer(message, rawjson.View(packed))
+	return rawjson.View(packed)
+}
+
+// splitLarge cuts body into stretches, of which every second is the inside of a large string.
+// It also returns the length of the others.
+func splitLarge(body string) (stretches []string, inline int) {
+	inline, start := len(body), 0
+	for i := 0; i < len(body); i++ {
+		if body[i] != '"' {
+			continue
+		}
+		end := rawjson.StringEnd(body, i) - 1
+		text := body[i+1 : end]
+		if len(text) >= minStringBytes || len(text) >= minMediaBytes && strings.HasPrefix(text, "data:") {
+			stretches = append(stretches, body[start:i+1], text)
+			inline, start = inline-len(text), end
+		}
+		i = end
+	}
+	return append(stretches, body[start:]), inline
+}
+
+// pieces yields each stretch of JSON in a packed body with the hash that follows it, which is "" at the end.
+func pieces(packed string) iter.Seq2[string, string] {
+	return func(yield func(text, hash string) bool) {
+		for {
+			i := strings.IndexByte(packed, chunkMark)
+			if i < 0 || i+markBytes > len(packed) {
+				yield(packed, "")
+				return
+			}
+			if !yield(packed[:i], packed[i+1:i+markBytes]) {
+				return
+			}
+			packed = packed[i+markBytes:]
+		}
+	}
+}
+
+// refer records that a message needs the chunks of a packed body.
+func (tx *tx) refer(message int64, packed string) {
+	for _, hash := range pieces(packed) {
+		if hash != "" {
+			tx.exec(`INSERT OR IGNORE INTO chunk_refs (message, hash) VALUES (?, ?)`, message, blob(hash))
+		}
+	}
+}
+
+// unpack is the reverse of pack.
+func (tx *tx) unpack(packed string) string {
+	if strings.IndexByte(packed, chunkMark) < 0 {
+		return packed
+	}
+	// Sizing the result first matters where memory never shrinks.
+	size := len(packed)
+	for _, hash := range pieces(packed) {
+		size += int(tx.int(`SELECT length(data) FROM chunks WHERE hash = ?`, blob(hash)))
+	}
+	body := make([]byte, 0, size)
+	for text, hash := range pieces(packed) {
+		body = append(body, text...)
+		if hash == "" {
+			break
+		}
+		before := len(body)
+		tx.query(`SELECT data FROM chunks WHERE hash = ?`, func(r sqlite.Row) { body = append(body, r.Bytes(0)...) }, blob(hash))
+		if len(body) == before {
+			damaged("chunk %x is missing", hash)
+		}
+	}
+	return rawjson.View(body)
+}
+
+// release drops the references of messages, and the chunks that nothing else refers to.
+func (tx *tx) release(messages []int64) {
+	hashes := tx.texts(`DELETE FROM chunk_refs WHERE message IN (SELECT value FROM json_each(?)) RETURNING hash`, numbers(messages))
+	for _, hash := range hashes {
+		tx.exec(`DELETE FROM chunks WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM chunk_refs WHERE hash = ?1)`, blob(hash))
+	}
+}

@@ -1,0 +1,160 @@
+package store
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// The sizes of a page of sessions or audit entries.
+const (
+	DefaultLimit = 20
+	MaxLimit     = 500
+)
+
+// maxPageBytes ends a page early, so that its memory is bounded whatever its entries hold.
+const maxPageBytes = 8 << 20
+
+// Archived says whether a list has archived sessions.
+type Archived string
+
+// The values of [Archived]. The empty string excludes them.
+const (
+	ExcludeArchived Archived = "exclude"
+	OnlyArchived    Archived = "only"
+	IncludeArchived Archived = "include"
+)
+
+// ListOptions chooses a page of sessions.
+type ListOptions struct {
+	Limit    int    // 0 for [DefaultLimit]
+	Cursor   string // from the previous page
+	Offset   int    // instead of a cursor
+	Archived Archived
+	Source   string
+	Model    string
+}
+
+// SessionPage is one page of a list.
+type SessionPage struct {
+	Sessions []Session
+	// Total counts the whole list.
+	Total int
+	// NextCursor is empty on the last page.
+	NextCursor string
+}
+
+// Sessions lists the sessions outside the trash: pinned first, then the most recently active.
+func (s *Store) Sessions(o ListOptions) (SessionPage, error) {
+	limit, err := pageLimit(o.Limit)
+	if err != nil {
+		return SessionPage{}, err
+	}
+	from, to := shelfListed, shelfListed
+	switch o.Archived {
+	case "", ExcludeArchived:
+	case OnlyArchived:
+		from, to = shelfArchived, shelfArchived
+	case IncludeArchived:
+		to = shelfArchived
+	default:
+		return SessionPage{}, ErrInvalid.With("archived must be exclude, only or include, not %.50q", o.Archived)
+	}
+	if o.Offset < 0 || o.Offset > 0 && o.Cursor != "" {
+		return SessionPage{}, ErrInvalid.With("offset must be 0 or more, and cannot go with a cursor")
+	}
+	after, err := parseCursor(o.Cursor, 3)
+	if err != nil {
+		return SessionPage{}, err
+	}
+	const filter = `
+		WHERE s.deleted_at IS NULL AND s.archived BETWEEN ?1 AND ?2
+			AND (?3 = '' OR s.source = ?3) AND (?4 = '' OR s.model = ?4)`
+	return view(s, func(tx *tx) (SessionPage, error) {
+		page := tx.sessionPage(limit,
+			func(s *session) string { return cursorOf(number(s.Pinned), s.LastActive, float64(s.version)) },
+			`SELECT `+shownColumns+withDetails+filter+`
+				AND (s.pinned, s.last_active, s.version) < (?5, ?6, ?7)
+			ORDER BY s.pinned DESC, s.last_active DESC, s.version DESC
+			LIMIT ?8 OFFSET ?9`,
+			from, to, o.Source, o.Model, after[0], after[1], after[2], limit+1, o.Offset)
+		if o.Model == "" {
+			page.Total = tx.total(from, to, o.Source)
+		} else {
+			page.Total = int(tx.int(`SELECT count(*) FROM sessions s`+filter, from, to, o.Source, o.Model))
+		}
+		return page, nil
+	})
+}
+
+// sessionPage runs a query for shownColumns that asks for one row more than limit.
+func (tx *tx) sessionPage(limit int, cursor func(*session) string, sql string, args ...any) SessionPage {
+	page := SessionPage{Sessions: make([]Session, 0, min(limit, DefaultLimit))}
+	var last session
+	size := 0
+	tx.query(sql, func(r sqlite.Row) {
+		if len(page.Sessions) == limit || size > maxPageBytes {
+			page.NextCursor = cursor(&last)
+			return
+		}
+		last.scanShown(&columns{row: r})
+		page.Sessions = append(page.Sessions, last.Session)
+		size += len(last.SystemPrompt) + len(last.Metadata)
+	}, args...)
+	return page
+}
+
+// total counts the sessions on a range of shelves, from one source or with "" from all.
+func (tx *tx) total(from, to int, source string) int {
+	return int(tx.int(`SELECT sum(n) FROM totals WHERE shelf BETWEEN ?1 AND ?2 AND (?3 = '' OR source = ?3)`, from, to, source))
+}
+
+func pageLimit(limit int) (int, error) {
+	switch {
+	case limit == 0:
+		return DefaultLimit, nil
+	case limit < 0 || limit > MaxLimit:
+		return 0, ErrInvalid.With("limit must be from 1 to %d, not %d", MaxLimit, limit)
+	}
+	return limit, nil
+}
+
+// cursorOf encodes the sort key of a page's last entry.
+func cursorOf(key ...float64) string {
+	parts := make([]string, len(key))
+	for i, n := range key {
+		parts[i] = strconv.FormatFloat(n, 'f', -1, 64)
+	}
+	return strings.Join(parts, "_")
+}
+
+// parseCursor is the reverse of cursorOf. With no cursor, it returns a key above all others.
+func parseCursor(cursor string, size int) ([]float64, error) {
+	key := make([]float64, size)
+	if cursor == "" {
+		for i := range key {
+			key[i] = 1 << 53
+		}
+		return key, nil
+	}
+	parts := strings.SplitN(cursor, "_", size)
+	for i := range key {
+		var err error
+		if len(parts) == size {
+			key[i], err = strconv.ParseFloat(parts[i], 64)
+		}
+		if len(parts) != size || err != nil || !(math.Abs(key[i]) <= 1<<53) {
+			return nil, ErrInvalid.With("cursor %.80q is not a next_cursor of this list", cursor)
+		}
+	}
+	return key, nil
+}
+
+func number(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}

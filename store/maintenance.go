@@ -1,0 +1,133 @@
+package store
+
+import (
+	"time"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// Policy says how long maintenance waits before each of its steps. A wait counts from the later of
+// the event and the session's arrival or restoration in this store, so an import never triggers one.
+type Policy struct {
+	// Reap ends a session that its last client has left, with [ReasonReaped].
+	Reap time.Duration
+	// Ghost trashes a session that is ended, untitled and without messages.
+	Ghost time.Duration
+	// NeverActive trashes a session that is open, keyed, untitled, unattached and without messages.
+	NeverActive time.Duration
+	// Trash purges a session from the trash.
+	Trash time.Duration
+}
+
+// DefaultPolicy returns the policy that [Store.Tend] applies.
+func DefaultPolicy() Policy {
+	const day = 24 * time.Hour
+	return Policy{Reap: 20 * time.Second, Ghost: day, NeverActive: 30 * day, Trash: 30 * day}
+}
+
+// Maintained lists the sessions that each step of maintenance took.
+type Maintained struct {
+	Reaped      []string `json:"reaped"`
+	Ghosts      []string `json:"ghosts"`
+	NeverActive []string `json:"never_active"`
+	Purged      []string `json:"purged"`
+}
+
+// chore is one step of maintenance. The same SQL says what it takes and when it is next due.
+type chore struct {
+	from  string // the sessions that it waits for
+	since string // when each began to wait
+	wait  time.Duration
+}
+
+func (p Policy) chores() [4]chore {
+	const untitled = `sessions s INDEXED BY sessions_maybe_empty WHERE ` + sweepable + ` AND title IS NULL`
+	return [...]chore{
+		{`sessions s WHERE detached_at IS NOT NULL AND ended_at IS NULL AND +deleted_at IS NULL`, `detached_at`, p.Reap},
+		{untitled + ` AND ended_at IS NOT NULL`, `ended_at`, p.Ghost},
+		{untitled + ` AND ended_at IS NULL AND session_key IS NOT NULL
+			AND NOT EXISTS (SELECT 1 FROM clients c WHERE c.session = s.key)`, `max(started_at, coalesce(detached_at, 0))`, p.NeverActive},
+		{`sessions s WHERE deleted_at IS NOT NULL`, `deleted_at`, p.Trash},
+	}
+}
+
+func (c chore) dueAt() string { return `max(` + c.since + `, arrived_at) + ?1` }
+
+func (tx *tx) overdue(p Policy) (Maintained, error) {
+	var ids [4][]string
+	for i, c := range p.chores() {
+		if c.wait < 0 {
+			return Maintained{}, ErrInvalid.With("maintenance cannot wait for a negative time")
+		}
+		ids[i] = tx.texts(`SELECT id FROM `+c.from+` AND `+c.dueAt()+` <= ?2 ORDER BY +key`, c.wait.Seconds(), tx.seconds())
+	}
+	return Maintained{ids[0], ids[1], ids[2], ids[3]}, nil
+}
+
+// PreviewMaintenance returns what [Store.Maintain] would take.
+func (s *Store) PreviewMaintenance(p Policy) (Maintained, error) {
+	return view(s, func(tx *tx) (Maintained, error) { return tx.overdue(p) })
+}
+
+// Maintain runs every step of maintenance. It never trashes a session that has a message, or one
+// that is pinned or archived. A session takes one step a run, so none is trashed and purged at once.
+func (s *Store) Maintain(p Policy) (Maintained, error) {
+	return update(s, func(tx *tx) (Maintained, error) {
+		m, err := tx.overdue(p)
+		for _, id := range m.Reaped {
+			s := tx.find(id)
+			tx.end(s, ReasonReaped)
+			tx.save(s)
+		}
+		tx.trashAll(m.Ghosts, reasonGhost)
+		tx.trashAll(m.NeverActive, reasonNeverActive)
+		for _, id := range m.Purged {
+			tx.purge(tx.find(id), reasonExpired)
+		}
+		return m, err
+	})
+}
+
+// Tend does whatever upkeep is due, and writes nothing if none is. A long-lived host calls it when
+// it starts, and again at [Store.NextDue].
+func (s *Store) Tend() error {
+	due, err := s.nextDue(true)
+	if err != nil || due.IsZero() || due.After(s.now()) {
+		return err
+	}
+	if _, err := s.Maintain(DefaultPolicy()); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dueKnown = false
+	return s.reclaim()
+}
+
+// NextDue returns when [Store.Tend] next has work, or the zero time if it has none. It is cheap
+// enough to call after every request. It does not notice another process's writes until Tend runs.
+func (s *Store) NextDue() (time.Time, error) { return s.nextDue(false) }
+
+func (s *Store) nextDue(fresh bool) (time.Time, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dueKnown && !fresh {
+		return s.due, nil
+	}
+	var due time.Time
+	_, err := s.run(false, func(tx *tx) error {
+		sooner := func(r sqlite.Row) {
+			// Rounding up makes sure that the work is due when a host's millisecond timer fires.
+			if at := timeOf(r.Float(0)).Add(time.Millisecond).Truncate(time.Millisecond); !r.Null(0) && (due.IsZero() || at.Before(due)) {
+				due = at
+			}
+		}
+		for _, c := range DefaultPolicy().chores() {
+			tx.query(`SELECT min(`+c.dueAt()+`) FROM `+c.from, sooner, c.wait.Seconds())
+		}
+		tx.query(`SELECT ? FROM chatkeep WHERE erasing`, sooner, tx.seconds()-1)
+		return nil
+	})
+	s.due, s.dueKnown = due, err == nil
+	return due, err
+}

@@ -1,0 +1,169 @@
+package store
+
+import (
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// row is a row of messages, without its body.
+type row struct {
+	seq          int64
+	id           string
+	parentSeq    int64
+	stamp        Stamp
+	timestamp    float64
+	origin       string
+	home         string
+	compactionID string
+	revision     int
+	revisedStamp Stamp
+	removed      bool
+	removedStamp Stamp
+	redacted     bool
+	state        State
+	prev         int64
+	role         string
+	toolCalls    int
+	usage        usage
+}
+
+const rowColumns = `
+	seq, id, parent, stamp, timestamp, origin_id, home, compaction, revision, revised_stamp, removed, removed_stamp,
+	redacted, state, prev, role, tool_calls, input_tokens, output_tokens, cost_usd`
+
+func (m *row) scan(r sqlite.Row) {
+	c := columns{row: r}
+	m.seq, m.id, m.parentSeq, m.stamp, m.timestamp = c.int(), c.text(), c.int(), c.stamp(), c.float()
+	m.origin, m.home, m.compactionID, m.revision, m.revisedStamp = c.text(), c.text(), c.text(), c.count(), c.stamp()
+	m.removed, m.removedStamp, m.redacted = c.bool(), c.stamp(), c.bool()
+	m.state, m.prev, m.role, m.toolCalls, m.usage = stateOf(c.int()), c.int(), c.text(), c.count(), c.usage()
+}
+
+func stateOf(number int64) State {
+	if number < 2 || number >= int64(len(states)) {
+		return Rewound // damage, which Check reports and the next rewrite mends
+	}
+	return states[number]
+}
+
+// base is the id that all versions of a message share.
+func (m *row) base() string {
+	if m.origin != "" {
+		return m.origin
+	}
+	return m.id
+}
+
+// setContent takes what the row keeps of a body. A fork's copy was paid for elsewhere.
+func (m *row) setContent(c content) {
+	m.role, m.toolCalls, m.usage = c.role, c.toolCalls, c.usage
+	if m.home != "" {
+		m.usage = usage{}
+	}
+}
+
+// activeAt is the time that the row counts for in its session's LastActive. A timestamp far ahead
+// of the row's own writing, such as one in milliseconds, would hold the session at the top for ever.
+func (m *row) activeAt() float64 {
+	if written := m.stamp.seconds(); m.timestamp > written+24*60*60 {
+		return written
+	}
+	return max(m.timestamp, 0)
+}
+
+// newRow returns the row for a message written now. The caller places and inserts it.
+func (tx *tx) newRow(s *session, in input) row {
+	m := row{id: in.id, seq: tx.tick(), stamp: tx.stamp(s), timestamp: in.timestamp, revision: 1, state: Live}
+	if m.id == "" {
+		m.id = tx.newID()
+	}
+	if !in.timed {
+		m.timestamp = tx.seconds()
+	}
+	m.setContent(in.content)
+	return m
+}
+
+// insert writes a row with its packed body.
+func (tx *tx) insert(s *session, m *row, packed string) {
+	tx.exec(`INSERT INTO messages (session, `+rowColumns+`, body)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		s.key, m.seq, m.id, m.parentSeq, int64(m.stamp), m.timestamp, orNull(m.origin), orNull(m.home),
+		orNull(m.compactionID), m.revision, int64(m.revisedStamp), m.removed, int64(m.removedStamp),
+		m.redacted, m.state.number(), m.prev, m.role, m.toolCalls, m.usage.input, m.usage.output, m.usage.cost,
+		blob(packed))
+}
+
+// rewrite saves what can change in a row, with its packed body, and announces the change.
+func (tx *tx) rewrite(s *session, m *row, packed string) {
+	tx.exec(`
+		UPDATE messages SET revision = ?, revised_stamp = ?, removed = ?, removed_stamp = ?, redacted = ?, role = ?,
+			tool_calls = ?, input_tokens = ?, output_tokens = ?, cost_usd = ?, body = ?
+		WHERE seq = ?`,
+		m.revision, int64(m.revisedStamp), m.removed, int64(m.removedStamp), m.redacted, m.role,
+		m.toolCalls, m.usage.input, m.usage.output, m.usage.cost, blob(packed), m.seq)
+	tx.announce(s.ID, m.seq)
+}
+
+// packed returns a message's body as it is stored.
+func (tx *tx) packed(seq int64) (packed string) {
+	tx.query(`SELECT body FROM messages WHERE seq = ?`, func(r sqlite.Row) { packed = r.Text(0) }, seq)
+	return packed
+}
+
+func (tx *tx) body(seq int64) string { return tx.unpack(tx.packed(seq)) }
+
+// versions returns the row with an id and the rows that are versions of it, oldest first.
+func (tx *tx) versions(s *session, id string) (rows []*row) {
+	if checkID("", id) != nil {
+		return nil
+	}
+	tx.query(`
+		SELECT `+rowColumns+` FROM messages WHERE session = ?1 AND id = ?2
+		UNION ALL
+		SELECT `+rowColumns+` FROM messages WHERE session = ?1 AND origin_id = ?2`,
+		func(r sqlite.Row) {
+			m := new(row)
+			m.scan(r)
+			rows = append(rows, m)
+		}, s.key, id)
+	return rows
+}
+
+// resolve returns the row that a caller means by an id: the live version, or else the row itself.
+func (tx *tx) resolve(s *session, id string) (*row, error) {
+	rows := tx.versions(s, id)
+	if len(rows) == 0 {
+		return nil, noMessage(s, id)
+	}
+	for _, m := range rows {
+		if m.state == Live {
+			return m, nil
+		}
+	}
+	return rows[0], nil
+}
+
+func noMessage(s *session, id string) error {
+	return ErrNotFound.With("session %q has no message %.300q", s.ID, id)
+}
+
+// same reports whether a row holds the message that a caller gave. A redacted row stands for the
+// text that was erased from it.
+func (tx *tx) same(s *session, m *row, in input) bool {
+	if m.role != in.role {
+		return false
+	}
+	if m.redacted && tx.redaction(m.homeIn(s), m.base()).erased(in.body) {
+		return true
+	}
+	return (!in.timed || in.timestamp == m.timestamp) && rawjson.Equal(tx.body(m.seq), in.body)
+}
+
+// homeIn returns the id of the session where the message was first written.
+func (m *row) homeIn(s *session) string {
+	if m.home != "" {
+		return m.home
+	}
+	return s.ID
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+)
+
+//go:embed schema.sql
+var schema string
+
+// migrations[n] takes a database from format n to n+1. All that are needed run in one transaction.
+// The format is kept in a table because a Durable Object refuses PRAGMA user_version.
+var migrations = []func(*tx){
+	func(tx *tx) {
+		for statement := range strings.SplitSeq(schema, ";\n\n") {
+			tx.exec(strings.TrimSpace(statement))
+		}
+		tx.exec(`INSERT INTO chatkeep (format, identity) VALUES (1, ?)`, tx.newID())
+	},
+}
+
+func (s *Store) migrate() error {
+	// Looking first lets a current database open without a write, on a full disk too.
+	format, err := view(s, (*tx).format)
+	if err != nil || format == len(migrations) {
+		return err
+	}
+	return s.transact(true, func(tx *tx) error {
+		format, err := tx.format() // another process may have been quicker
+		if err != nil {
+			return err
+		}
+		for _, step := range migrations[format:] {
+			step(tx)
+		}
+		tx.exec(`UPDATE chatkeep SET format = ?`, len(migrations))
+		return nil
+	})
+}
+
+// format returns the database's format, which is 0 if it is empty.
+func (tx *tx) format() (int, error) {
+	// A Durable Object has tables of its own, whose names start with an underscore.
+	tables := tx.texts(`
+		SELECT name FROM sqlite_schema
+		WHERE type = 'table' AND name NOT GLOB '_*' AND name NOT GLOB 'sqlite_*'`)
+	if len(tables) == 0 {
+		return 0, nil
+	}
+	if !slices.Contains(tables, "chatkeep") {
+		return 0, ErrInvalid.With("this database belongs to another program (it has a table %q), and was left as it is; import it instead of opening it", tables[0])
+	}
+	format := int(tx.int(`SELECT format FROM chatkeep`))
+	return format, checkFormat(format)
+}
+
+func checkFormat(format int) error {
+	switch {
+	case format < 1:
+		return ErrCorrupt.With("the database is damaged: it does not say which format it has")
+	case format > len(migrations):
+		return ErrUnavailable.With("this store has format %d, from a newer release of chatkeep, and this release reads up to format %d; upgrade chatkeep or reload the page", format, len(migrations))
+	}
+	return nil
+}

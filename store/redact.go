@@ -1,0 +1,167 @@
+package store
+
+import (
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// RedactOptions adjusts [Store.Redact].
+type RedactOptions struct {
+	Guard
+	// Confirm must be set: a redaction cannot be undone.
+	Confirm bool
+}
+
+// Redact erases a message for good, as for a secret pasted by mistake: from every revision, version
+// and fork, and from the disk. Each row stays, with its role, an empty content and "redacted": true.
+// No import or stale save brings the text back. A title or a reply that quotes it is not changed.
+func (s *Store) Redact(sessionID, messageID string, o RedactOptions) (Written, error) {
+	return update(s, func(tx *tx) (Written, error) {
+		found, err := tx.writable(sessionID)
+		if err != nil {
+			return Written{}, err
+		}
+		m, err := tx.resolve(found, messageID)
+		if err != nil {
+			return Written{}, err
+		}
+		if !o.Confirm {
+			return Written{}, ErrNeedsConfirmation.With("a redaction erases the message for good, in every version and fork; send confirm: true to go on")
+		}
+		if err := o.check(found); err != nil {
+			return Written{}, err
+		}
+		tx.redact(tx.redaction(m.homeIn(found), m.base()), "user")
+		return tx.find(sessionID).written(), nil
+	})
+}
+
+// redaction is what stays of an erased message: enough to know its text when a stale caller sends
+// it again. A mark has 24 bits, too few to recover text from, though it can confirm a guess.
+type redaction struct {
+	home, id string
+	stamp    Stamp // 0 if the message has not been redacted
+	marks    string
+}
+
+const redactionMarkBytes = 3
+
+func (tx *tx) redaction(home, id string) redaction {
+	r := redaction{home: home, id: id}
+	tx.query(`SELECT stamp, marks FROM redactions WHERE home = ? AND id = ?`, func(row sqlite.Row) {
+		r.stamp, r.marks = Stamp(row.Int(0)), row.Text(1)
+	}, home, id)
+	return r
+}
+
+// mark depends on what a body says and not on its other keys, which a client may have changed.
+func (r redaction) mark(body string) string {
+	hash := sha256.New()
+	hash.Write([]byte(r.home + "\x00" + r.id + "\x00"))
+	if text := textOf(body); text != "" {
+		hash.Write(rawjson.Bytes(text))
+	} else {
+		texts := slices.Sorted(rawjson.Strings(body))
+		hash.Write([]byte(strings.Join(texts, "\x00")))
+	}
+	return string(hash.Sum(nil)[:redactionMarkBytes])
+}
+
+func (r redaction) has(mark string) bool {
+	for i := 0; i+redactionMarkBytes <= len(r.marks); i += redactionMarkBytes {
+		if r.marks[i:i+redactionMarkBytes] == mark {
+			return true
+		}
+	}
+	return false
+}
+
+// erased reports whether body says what the redaction erased.
+func (r redaction) erased(body string) bool { return r.marks != "" && r.has(r.mark(body)) }
+
+func (r *redaction) remember(body string) {
+	if mark := r.mark(body); !r.has(mark) {
+		r.marks += mark
+	}
+}
+
+func redactedContent(role string) content {
+	w := rawjson.Begin(nil)
+	w.String("role", role)
+	w.String("content", "")
+	w.Bool("redacted", true)
+	return content{body: string(w.End()), role: role}
+}
+
+// redact erases every version of a message, in its home session and in every fork.
+func (tx *tx) redact(r redaction, reason string) {
+	rows := map[string][]int64{}
+	tx.query(`
+		SELECT s.id, m.seq FROM sessions s JOIN messages m ON m.session = s.key
+		WHERE s.id = ?1 AND m.home IS NULL AND coalesce(m.origin_id, m.id) = ?2 AND NOT m.redacted
+		UNION ALL
+		SELECT s.id, m.seq FROM messages m JOIN sessions s ON s.key = m.session
+		WHERE m.home = ?1 AND coalesce(m.origin_id, m.id) = ?2 AND NOT m.redacted`,
+		func(row sqlite.Row) { rows[row.Text(0)] = append(rows[row.Text(0)], row.Int(1)) }, r.home, r.id)
+	for _, id := range slices.Sorted(maps.Keys(rows)) {
+		e := tx.edit(tx.find(id))
+		r.stamp = max(r.stamp, tx.stamp(e.session))
+		for _, seq := range rows[id] {
+			e.erase(e.node(seq), &r)
+		}
+		e.commit()
+		tx.audit(ActionRedact, reason, e.session)
+	}
+	if len(rows) > 0 {
+		tx.exec(`REPLACE INTO redactions (home, id, stamp, marks) VALUES (?, ?, ?, ?)`, r.home, r.id, int64(r.stamp), []byte(r.marks))
+		tx.noteErasure()
+	}
+}
+
+func (e *edit) erase(n *node, r *redaction) {
+	r.remember(e.body(n.seq))
+	for _, old := range e.revisions(&n.row) {
+		r.remember(e.unpack(old.packed))
+	}
+	e.exec(`DELETE FROM revisions WHERE message = ?`, n.seq)
+	e.release([]int64{n.seq})
+	c := redactedContent(n.role)
+	n.redacted, n.revision, n.revisedStamp = true, 1, 0
+	n.setContent(c)
+	e.rewrite(e.session, &n.row, c.body)
+	e.touched, e.liveTouched = true, e.liveTouched || n.state == Live
+}
+
+// noteErasure has the disk cleaned after the transaction or, after a crash, by [Store.Tend].
+func (tx *tx) noteErasure() {
+	if !tx.erased {
+		tx.exec(`UPDATE chatkeep SET erasing = erasing + 1`)
+		tx.erased, tx.rescheduled = true, true
+	}
+}
+
+// reclaim gets erased text out of the log and the free pages. The caller holds the lock.
+func (db *database) reclaim() error {
+	var erasures int64
+	_, err := db.run(false, func(tx *tx) error {
+		erasures = tx.int(`SELECT erasing FROM chatkeep`)
+		return nil
+	})
+	if err != nil || erasures == 0 {
+		return err
+	}
+	if err := db.conn.Reclaim(); err != nil {
+		return AsError(err)
+	}
+	_, err = db.run(true, func(tx *tx) error {
+		tx.exec(`UPDATE chatkeep SET erasing = 0 WHERE erasing = ?`, erasures) // unless another process has erased more
+		tx.rescheduled = true
+		return nil
+	})
+	return err
+}

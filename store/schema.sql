@@ -1,0 +1,223 @@
+-- Format 1. A blank line ends a statement. Times are Unix seconds; a stamp is a Stamp; text that a
+-- user typed is a BLOB. Columns marked "derived" are caches, which Check recomputes.
+CREATE TABLE chatkeep (
+  format   INTEGER NOT NULL,
+  identity TEXT NOT NULL,
+  erasing  INTEGER NOT NULL DEFAULT 0 -- erased text may still be in the log or in free pages
+) STRICT;
+
+CREATE TABLE sessions (
+  key          INTEGER PRIMARY KEY,
+  id           TEXT NOT NULL UNIQUE,
+  title        BLOB,
+  source       TEXT,
+  model        TEXT,
+  session_key  TEXT,
+  parent_id    TEXT,
+  forked       INTEGER NOT NULL,
+  started_at   REAL NOT NULL,
+  ended_at     REAL,
+  end_reason   TEXT,
+  archived     INTEGER NOT NULL,
+  pinned       INTEGER NOT NULL,
+  deleted_at   REAL,
+  arrived_at   REAL NOT NULL, -- when this store last gained the session; maintenance counts from here
+  detached_at  REAL,
+  head         INTEGER NOT NULL DEFAULT 0,
+  head_stamp   INTEGER NOT NULL DEFAULT 0,
+  clock        INTEGER NOT NULL DEFAULT 0, -- the newest stamp in the session
+  version      INTEGER NOT NULL DEFAULT 0, -- the sequence at the last change of the live transcript
+  changed      INTEGER NOT NULL DEFAULT 0, -- the sequence at the last change of any kind
+  -- derived
+  head_id       TEXT,
+  last_live     INTEGER NOT NULL DEFAULT 0,
+  last_active   REAL NOT NULL DEFAULT 0,
+  live_count    INTEGER NOT NULL DEFAULT 0,
+  stored_count  INTEGER NOT NULL DEFAULT 0,
+  user_turns    INTEGER NOT NULL DEFAULT 0,
+  tool_calls    INTEGER NOT NULL DEFAULT 0,
+  input_tokens  INTEGER NOT NULL DEFAULT 0,
+  output_tokens INTEGER NOT NULL DEFAULT 0,
+  cost_usd      REAL NOT NULL DEFAULT 0,
+  preview       BLOB
+) STRICT;
+
+CREATE INDEX sessions_listed ON sessions (pinned, last_active, version) WHERE deleted_at IS NULL;
+
+CREATE INDEX sessions_trashed ON sessions (deleted_at) WHERE deleted_at IS NOT NULL;
+
+CREATE INDEX sessions_maybe_empty ON sessions (started_at) WHERE stored_count = 0 AND deleted_at IS NULL;
+
+CREATE INDEX sessions_detached ON sessions (detached_at) WHERE detached_at IS NOT NULL;
+
+CREATE INDEX sessions_by_key ON sessions (session_key) WHERE session_key IS NOT NULL;
+
+CREATE INDEX sessions_by_parent ON sessions (parent_id) WHERE parent_id IS NOT NULL;
+
+-- What is large or seldom changed, so that an append does not rewrite it.
+CREATE TABLE details (
+  session        INTEGER PRIMARY KEY,
+  title_stamp    INTEGER NOT NULL,
+  model_stamp    INTEGER NOT NULL,
+  prompt_stamp   INTEGER NOT NULL,
+  metadata_stamp INTEGER NOT NULL,
+  archived_stamp INTEGER NOT NULL,
+  pinned_stamp   INTEGER NOT NULL,
+  end_stamp      INTEGER NOT NULL,
+  trash_stamp    INTEGER NOT NULL,
+  -- usage that an import reported and no message accounts for
+  input_tokens   INTEGER NOT NULL,
+  output_tokens  INTEGER NOT NULL,
+  cost_usd       REAL NOT NULL,
+  system_prompt  BLOB,
+  metadata       BLOB
+) STRICT;
+
+-- How many sessions each list has, so that a page need not count them. Derived.
+-- The shelf is 0 for listed, 1 for archived and 2 for trashed.
+CREATE TABLE totals (
+  shelf  INTEGER NOT NULL,
+  source TEXT NOT NULL,
+  n      INTEGER NOT NULL,
+  PRIMARY KEY (shelf, source)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE messages (
+  seq           INTEGER PRIMARY KEY, -- a parent's is lower than its child's
+  session       INTEGER NOT NULL,
+  id            TEXT NOT NULL,
+  parent        INTEGER NOT NULL, -- 0 for a root
+  stamp         INTEGER NOT NULL,
+  timestamp     REAL NOT NULL,
+  origin_id     TEXT, -- the message that this is a version of
+  home          TEXT, -- in a fork: the session where the message was first written
+  compaction    TEXT, -- set on a summary row
+  revision      INTEGER NOT NULL,
+  revised_stamp INTEGER NOT NULL,
+  removed       INTEGER NOT NULL,
+  removed_stamp INTEGER NOT NULL,
+  redacted      INTEGER NOT NULL,
+  -- derived
+  state         INTEGER NOT NULL,
+  prev          INTEGER NOT NULL, -- on a live row: the live row before it
+  role          TEXT NOT NULL,
+  tool_calls    INTEGER NOT NULL,
+  input_tokens  INTEGER NOT NULL,
+  output_tokens INTEGER NOT NULL,
+  cost_usd      REAL NOT NULL,
+  -- last, so that the columns above can be read without it
+  body          BLOB NOT NULL,
+  UNIQUE (session, id)
+) STRICT;
+
+CREATE INDEX messages_by_origin ON messages (session, origin_id) WHERE origin_id IS NOT NULL;
+
+CREATE INDEX messages_by_home ON messages (home, coalesce(origin_id, id)) WHERE home IS NOT NULL;
+
+-- A row here is a purge's permit to delete one session's messages. None outlives its transaction.
+CREATE TABLE purging (session INTEGER PRIMARY KEY) STRICT;
+
+CREATE TRIGGER only_a_purge_deletes_messages BEFORE DELETE ON messages
+WHEN NOT EXISTS (SELECT 1 FROM purging WHERE session = old.session)
+BEGIN SELECT RAISE(ABORT, 'only a purge of the trash deletes messages'); END;
+
+CREATE TRIGGER messages_keep_their_session BEFORE DELETE ON sessions
+WHEN EXISTS (SELECT 1 FROM messages WHERE session = old.key)
+BEGIN SELECT RAISE(ABORT, 'only a purge of the trash deletes a session with messages'); END;
+
+-- A message's earlier bodies.
+CREATE TABLE revisions (
+  message  INTEGER NOT NULL,
+  revision INTEGER NOT NULL,
+  stamp    INTEGER NOT NULL,
+  body     BLOB NOT NULL,
+  UNIQUE (message, revision)
+) STRICT;
+
+CREATE TABLE compactions (
+  session      INTEGER NOT NULL,
+  id           TEXT NOT NULL,
+  through      INTEGER NOT NULL,
+  stamp        INTEGER NOT NULL,
+  lifted       INTEGER NOT NULL,
+  lifted_stamp INTEGER NOT NULL,
+  PRIMARY KEY (session, id)
+) STRICT, WITHOUT ROWID;
+
+-- What to put back to undo a rewind, replace or compaction.
+CREATE TABLE undo (
+  session INTEGER NOT NULL,
+  seq     INTEGER NOT NULL,
+  step    TEXT NOT NULL,
+  PRIMARY KEY (session, seq)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE chunks (
+  hash BLOB NOT NULL UNIQUE, -- SHA-256
+  data BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE chunk_refs (
+  message INTEGER NOT NULL,
+  hash    BLOB NOT NULL,
+  PRIMARY KEY (message, hash)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX chunk_refs_by_hash ON chunk_refs (hash);
+
+-- The last change to each session (message = 0) and to each message that has changed since it was
+-- written. With messages.seq, this tells a reader everything that is newer than a position.
+CREATE TABLE changes (
+  seq        INTEGER PRIMARY KEY,
+  session_id TEXT NOT NULL,
+  message    INTEGER NOT NULL,
+  UNIQUE (session_id, message)
+) STRICT;
+
+-- What a purge took: the hashes of the message ids that it had seen, in parts. It holds no text.
+CREATE TABLE tombstones (
+  session_id TEXT NOT NULL,
+  stamp      INTEGER NOT NULL,
+  part       INTEGER NOT NULL,
+  seen       BLOB NOT NULL,
+  UNIQUE (session_id, stamp, part)
+) STRICT;
+
+-- A redaction outlives its rows, so that no import brings the text back.
+CREATE TABLE redactions (
+  home  TEXT NOT NULL,
+  id    TEXT NOT NULL,
+  stamp INTEGER NOT NULL,
+  marks BLOB NOT NULL, -- three bytes for each erased text
+  PRIMARY KEY (home, id)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE clients (
+  client  TEXT NOT NULL,
+  session INTEGER NOT NULL,
+  PRIMARY KEY (client, session)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX clients_by_session ON clients (session);
+
+CREATE TABLE audit (
+  seq          INTEGER PRIMARY KEY,
+  at           REAL NOT NULL,
+  action       TEXT NOT NULL,
+  reason       TEXT NOT NULL,
+  session_id   TEXT NOT NULL,
+  stored_count INTEGER NOT NULL
+) STRICT;
+
+CREATE INDEX audit_by_session ON audit (session_id);
+
+-- What a write with an idempotency key answered, in parts: ids and counts, never text.
+CREATE TABLE receipts (
+  seq     INTEGER PRIMARY KEY,
+  key     TEXT NOT NULL,
+  at      REAL NOT NULL,
+  request INTEGER NOT NULL, -- a checksum
+  receipt BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX receipts_by_key ON receipts (key)

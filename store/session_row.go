@@ -1,0 +1,235 @@
+package store
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// session is a row of sessions and its row of details.
+type session struct {
+	Session
+	key        int64
+	forked     bool
+	arrivedAt  float64
+	detachedAt float64
+	head       int64
+	lastLive   int64
+	userTurns  int
+	clock      Stamp
+	stamps     Stamps
+	version    int64
+	changed    int64
+	base       usage // what no message accounts for
+
+	// counted is the entry of totals that counts the session. It is nil until the first save.
+	counted *total
+	// brief says that the details were not read, so that only saveTranscript may be used.
+	brief bool
+}
+
+const (
+	briefColumns = `
+		s.key, s.id, s.ended_at, s.deleted_at, s.detached_at, s.forked, s.started_at,
+		s.head, s.head_id, s.head_stamp, s.clock, s.version, s.changed, s.last_live, s.last_active, s.live_count,
+		s.stored_count, s.user_turns, s.tool_calls, s.input_tokens, s.output_tokens, s.cost_usd, s.preview`
+	shownColumns = briefColumns + `,
+		s.title, s.source, s.model, s.session_key, s.parent_id, s.end_reason, s.archived, s.pinned,
+		d.system_prompt, d.metadata`
+	allColumns = shownColumns + `,
+		s.arrived_at, d.title_stamp, d.model_stamp, d.prompt_stamp, d.metadata_stamp, d.archived_stamp,
+		d.pinned_stamp, d.end_stamp, d.trash_stamp, d.input_tokens, d.output_tokens, d.cost_usd`
+	withDetails = ` FROM sessions s CROSS JOIN details d ON d.session = s.key `
+)
+
+// columns reads a row from left to right.
+type columns struct {
+	row  sqlite.Row
+	next int
+}
+
+func (c *columns) int() int64     { c.next++; return c.row.Int(c.next - 1) }
+func (c *columns) float() float64 { c.next++; return c.row.Float(c.next - 1) }
+func (c *columns) text() string   { c.next++; return c.row.Text(c.next - 1) }
+func (c *columns) bool() bool     { return c.int() != 0 }
+func (c *columns) count() int     { return int(c.int()) }
+func (c *columns) stamp() Stamp   { return Stamp(c.int()) }
+func (c *columns) usage() usage   { return usage{c.int(), c.int(), c.float()} }
+
+func (c *columns) bytes() []byte {
+	c.next++
+	if b := c.row.Bytes(c.next - 1); len(b) > 0 {
+		return slices.Clone(b)
+	}
+	return nil
+}
+
+func (s *session) scanBrief(c *columns) {
+	s.key, s.ID, s.EndedAt, s.DeletedAt, s.detachedAt = c.int(), c.text(), c.float(), c.float(), c.float()
+	s.forked, s.StartedAt = c.bool(), c.float()
+	s.head, s.HeadID, s.stamps.Head, s.clock = c.int(), c.text(), c.stamp(), c.stamp()
+	s.setVersion(c.int())
+	s.changed, s.lastLive, s.LastActive, s.MessageCount = c.int(), c.int(), c.float(), c.count()
+	s.StoredCount, s.userTurns, s.ToolCallCount = c.count(), c.count(), c.count()
+	s.setUsage(c.usage())
+	s.Preview = c.text()
+}
+
+func (s *session) scanShown(c *columns) {
+	s.scanBrief(c)
+	s.Title, s.Source, s.Model, s.SessionKey, s.ParentSessionID = c.text(), c.text(), c.text(), c.text(), c.text()
+	s.EndReason, s.Archived, s.Pinned, s.SystemPrompt, s.Metadata = c.text(), c.bool(), c.bool(), c.text(), c.bytes()
+}
+
+func (s *session) scanAll(c *columns) {
+	s.scanShown(c)
+	s.arrivedAt = c.float()
+	t := &s.stamps
+	t.Title, t.Model, t.SystemPrompt, t.Metadata = c.stamp(), c.stamp(), c.stamp(), c.stamp()
+	t.Archived, t.Pinned, t.End, t.Trash = c.stamp(), c.stamp(), c.stamp(), c.stamp()
+	s.base = c.usage()
+	s.counted = s.total()
+}
+
+func (s *session) setVersion(version int64) {
+	s.version, s.Version = version, strconv.FormatInt(version, 10)
+}
+
+// find returns a session, or nil if there is none.
+func (tx *tx) find(id string) (s *session) {
+	if checkLabel("", id, MaxIDBytes) != nil {
+		return nil
+	}
+	tx.query(`SELECT `+allColumns+withDetails+`WHERE s.id = ?`, func(r sqlite.Row) {
+		s = new(session)
+		s.scanAll(&columns{row: r})
+	}, id)
+	return s
+}
+
+// findBrief is find for the calls that only concern the transcript.
+func (tx *tx) findBrief(id string) (s *session) {
+	if checkLabel("", id, MaxIDBytes) != nil {
+		return nil
+	}
+	tx.query(`SELECT `+briefColumns+` FROM sessions s WHERE s.id = ?`, func(r sqlite.Row) {
+		s = &session{brief: true}
+		s.scanBrief(&columns{row: r})
+	}, id)
+	return s
+}
+
+// readable returns a session, which may be in the trash.
+func (tx *tx) readable(id string) (*session, error) {
+	if s := tx.find(id); s != nil {
+		return s, nil
+	}
+	return nil, noSession(id)
+}
+
+// writable returns a session that is not in the trash.
+func (tx *tx) writable(id string) (*session, error) {
+	s := tx.find(id)
+	return s, tx.checkWritable(id, s)
+}
+
+func (tx *tx) checkWritable(id string, s *session) error {
+	switch {
+	case s == nil && tx.purged(id):
+		return ErrTrashed.With("session %q was purged from the trash; use a new id", id)
+	case s == nil:
+		return noSession(id)
+	case s.DeletedAt != 0:
+		return ErrTrashed.With("session %q is in the trash; restore it first", id)
+	}
+	return nil
+}
+
+func noSession(id string) error { return ErrNotFound.With("there is no session %.300q", id) }
+
+// adopt gives checked fields a key in this store. The caller must save the result.
+func (tx *tx) adopt(fields Session) *session {
+	s := &session{Session: fields, key: tx.int(`SELECT max(key) FROM sessions`) + 1, arrivedAt: tx.seconds()}
+	s.LastActive = s.StartedAt
+	return s
+}
+
+// save writes the whole session, and announces the change.
+func (tx *tx) save(s *session) {
+	if s.brief {
+		panic("store: saving a session whose details were not read")
+	}
+	seq := tx.announce(s.ID, 0)
+	if s.version == 0 {
+		s.setVersion(seq)
+	}
+	tx.exec(`
+		INSERT INTO sessions (key, id, title, source, model, session_key, parent_id, forked, started_at,
+			ended_at, end_reason, archived, pinned, deleted_at, arrived_at)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
+		ON CONFLICT (key) DO UPDATE SET
+			title = ?3, source = ?4, model = ?5, session_key = ?6, parent_id = ?7, forked = ?8, started_at = ?9,
+			ended_at = ?10, end_reason = ?11, archived = ?12, pinned = ?13, deleted_at = ?14, arrived_at = ?15`,
+		s.key, s.ID, blob(s.Title), orNull(s.Source), orNull(s.Model), orNull(s.SessionKey),
+		orNull(s.ParentSessionID), s.forked, s.StartedAt,
+		orNull(s.EndedAt), orNull(s.EndReason), s.Archived, s.Pinned, orNull(s.DeletedAt), s.arrivedAt)
+	t := s.stamps
+	tx.exec(`REPLACE INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		s.key, int64(t.Title), int64(t.Model), int64(t.SystemPrompt), int64(t.Metadata),
+		int64(t.Archived), int64(t.Pinned), int64(t.End), int64(t.Trash),
+		s.base.input, s.base.output, s.base.cost, blob(s.SystemPrompt), []byte(s.Metadata))
+	tx.recount(s, s.total())
+	tx.saveTranscript(s)
+}
+
+// saveTranscript writes what an append changes. The caller has already taken a tick for the change.
+func (tx *tx) saveTranscript(s *session) {
+	s.changed = tx.position()
+	tx.exec(`
+		UPDATE sessions SET detached_at = ?, head = ?, head_id = ?, head_stamp = ?, clock = ?, version = ?, changed = ?,
+			last_live = ?, last_active = ?, live_count = ?, stored_count = ?, user_turns = ?, tool_calls = ?,
+			input_tokens = ?, output_tokens = ?, cost_usd = ?, preview = ?
+		WHERE key = ?`,
+		orNull(s.detachedAt), s.head, orNull(s.HeadID), int64(s.stamps.Head), int64(s.clock), s.version, s.changed,
+		s.lastLive, s.LastActive, s.MessageCount, s.StoredCount, s.userTurns, s.ToolCallCount,
+		s.InputTokens, s.OutputTokens, s.CostUSD, blob(s.Preview), s.key)
+}
+
+// total names an entry of the table totals.
+type total struct {
+	shelf  int
+	source string
+}
+
+const (
+	shelfListed = iota
+	shelfArchived
+	shelfTrashed
+)
+
+func (s *session) total() *total {
+	switch {
+	case s.DeletedAt != 0:
+		return &total{shelfTrashed, s.Source}
+	case s.Archived:
+		return &total{shelfArchived, s.Source}
+	}
+	return &total{shelfListed, s.Source}
+}
+
+// recount moves a session to another total, or with nil out of all.
+func (tx *tx) recount(s *session, to *total) {
+	from := s.counted
+	if from != nil && to != nil && *from == *to {
+		return
+	}
+	if from != nil {
+		tx.exec(`UPDATE totals SET n = n - 1 WHERE shelf = ? AND source = ?`, from.shelf, from.source)
+		tx.exec(`DELETE FROM totals WHERE shelf = ? AND source = ? AND n <= 0`, from.shelf, from.source)
+	}
+	if to != nil {
+		tx.exec(`INSERT INTO totals VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET n = n + 1`, to.shelf, to.source)
+	}
+	s.counted = to
+}

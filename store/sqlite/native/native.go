@@ -1,0 +1,162 @@
+// Package native is the engine for ordinary programs: SQLite as Go code, from
+// github.com/ncruces/go-sqlite3, with no cgo.
+package native
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/ext/fts5"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// Memory is the path of a database that lives only as long as its connection.
+const Memory = ":memory:"
+
+// patience is how long a call waits for another process to finish writing.
+const patience = 30 * time.Second
+
+// Open opens the database at path, and creates it, readable by its owner only, if there is none.
+// Any number of processes may have it open.
+func Open(path string) (sqlite.Conn, error) {
+	if path != Memory {
+		// Closing any descriptor of a file drops the process's locks on it, so an existing file is left unopened.
+		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+		if err == nil {
+			err = file.Close()
+		}
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+	}
+	db, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
+	if err != nil {
+		return nil, classify(err)
+	}
+	return Adopt(db, false)
+}
+
+// Adopt configures a connection that the caller opened, on a VFS of its own for example, and takes
+// it over. A VFS without shared memory needs exclusive.
+func Adopt(db *sqlite3.Conn, exclusive bool) (sqlite.Conn, error) {
+	c := &conn{db: db, prepared: map[string]*sqlite3.Stmt{}}
+	err := errors.Join(db.BusyTimeout(patience), fts5.Register(db))
+	if err == nil {
+		err = c.configure(exclusive)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+type conn struct {
+	db       *sqlite3.Conn
+	prepared map[string]*sqlite3.Stmt
+}
+
+// configure tries again when two processes set up a new file at once: SQLite does not wait for the
+// lock that a change of journal needs.
+func (c *conn) configure(exclusive bool) error {
+	deadline := time.Now().Add(patience)
+	for {
+		err := sqlite.Configure(c, exclusive)
+		if !errors.Is(err, sqlite.ErrBusy) || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func (c *conn) Query(sql string, args []any, each func(sqlite.Row)) (err error) {
+	stmt := c.prepared[sql]
+	if stmt == nil {
+		if stmt, _, err = c.db.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT); err != nil {
+			return classify(err)
+		}
+		c.prepared[sql] = stmt
+	}
+	defer func() {
+		if failed := stmt.Reset(); err == nil {
+			err = failed
+		}
+		_ = stmt.ClearBindings() // frees the arguments, and cannot fail
+		err = classify(err)
+	}()
+	for i, arg := range args {
+		if err := bind(stmt, i+1, arg); err != nil {
+			return err
+		}
+	}
+	for stmt.Step() {
+		if each != nil {
+			each(row{stmt})
+		}
+	}
+	return stmt.Err()
+}
+
+func bind(stmt *sqlite3.Stmt, i int, arg any) error {
+	switch v := arg.(type) {
+	case nil:
+		return stmt.BindNull(i)
+	case bool:
+		return stmt.BindBool(i, v)
+	case int:
+		return stmt.BindInt(i, v)
+	case int64:
+		return stmt.BindInt64(i, v)
+	case float64:
+		return stmt.BindFloat(i, v)
+	case string:
+		return stmt.BindText(i, v)
+	case []byte:
+		if v == nil {
+			return stmt.BindNull(i)
+		}
+		return stmt.BindBlob(i, v)
+	}
+	return fmt.Errorf("cannot bind a %T", arg)
+}
+
+func (c *conn) Transact(write bool, fn func() error) error { return sqlite.Transact(c, write, fn) }
+
+func (c *conn) Reclaim() error { return sqlite.Reclaim(c) }
+
+func (c *conn) Close() error {
+	for _, stmt := range c.prepared {
+		_ = stmt.Close() // repeats the statement's last error, which was reported
+	}
+	clear(c.prepared)
+	return classify(c.db.Close())
+}
+
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	var code sqlite3.ErrorCode
+	if errors.Is(err, syscall.ENOSPC) {
+		code = sqlite3.FULL
+	} else if !errors.As(err, &code) {
+		return err
+	}
+	if kind := sqlite.Classify(int(code)); kind != nil {
+		return fmt.Errorf("%w: %w", kind, err)
+	}
+	return err
+}
+
+type row struct{ stmt *sqlite3.Stmt }
+
+func (r row) Null(col int) bool     { return r.stmt.ColumnType(col) == sqlite3.NULL }
+func (r row) Int(col int) int64     { return r.stmt.ColumnInt64(col) }
+func (r row) Float(col int) float64 { return r.stmt.ColumnFloat(col) }
+func (r row) Text(col int) string   { return string(r.stmt.ColumnRawBlob(col)) }
+func (r row) Bytes(col int) []byte  { return r.stmt.ColumnRawBlob(col) }

@@ -1,0 +1,35 @@
+package store
+
+// Stamp orders the changes to one session across devices. It is a hybrid logical clock: the time in
+// Unix microseconds, or one more than the session's newest stamp if that is later. A change made
+// after seeing another therefore beats it, however wrong either device's clock is.
+//
+// A value that came from another tool's export has a stamp in milliseconds instead, so it loses to
+// every edit made here and beats an older export.
+type Stamp int64
+
+// Stamps says when each changeable field of a session was last set.
+type Stamps struct {
+	Title, Model, SystemPrompt, Metadata, Archived, Pinned, End, Trash, Head Stamp
+}
+
+// stamp returns a stamp newer than any in the session.
+func (tx *tx) stamp(s *session) Stamp {
+	s.clock = max(s.clock+1, Stamp(tx.micros))
+	return s.clock
+}
+
+// firstOwnStamp, in 1973 as microseconds, is above every stamp of an imported value.
+const firstOwnStamp Stamp = maxTime * 1000
+
+// importedStamp is the stamp of a value that another tool last changed at a time. It counts whole
+// seconds, which leaves room to order the values that share one.
+func importedStamp(seconds float64) Stamp { return Stamp(min(max(seconds, 1), maxTime-1)) * 1000 }
+
+// seconds is about when the stamp was made.
+func (s Stamp) seconds() float64 {
+	if s < firstOwnStamp {
+		return float64(s) / 1e3
+	}
+	return float64(s) / 1e6
+}

@@ -1,0 +1,189 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// The sizes of a page of messages. A page also ends once it holds about 8 MiB.
+const (
+	DefaultMessageLimit = 500
+	MaxMessageLimit     = 100_000
+)
+
+// ReadOptions chooses a page of a transcript.
+type ReadOptions struct {
+	// All includes the messages that are not live.
+	All    bool
+	Limit  int    // 0 for [DefaultMessageLimit]
+	Cursor string // from the page after this one
+}
+
+// MessagePage is one page of a transcript.
+type MessagePage struct {
+	// Messages are in the transcript's order or, with All, in the order stored: parents before children.
+	Messages []Message
+	// NextCursor leads to older messages. It is empty on the oldest page.
+	NextCursor string
+	// Version and HeadID are the session's, as of this read.
+	Version, HeadID string
+	// Compactions is set with All, so that a reader can tell summary rows from turns.
+	Compactions []Compaction
+}
+
+// Messages returns the newest page of a transcript, or the page that a cursor names.
+// It reads a session in the trash too.
+func (s *Store) Messages(sessionID string, o ReadOptions) (MessagePage, error) {
+	if o.Limit == 0 {
+		o.Limit = DefaultMessageLimit
+	}
+	if o.Limit < 0 || o.Limit > MaxMessageLimit {
+		return MessagePage{}, ErrInvalid.With("limit must be from 1 to %d, not %d", MaxMessageLimit, o.Limit)
+	}
+	cursor, err := parseCursor(o.Cursor, 1)
+	if err != nil {
+		return MessagePage{}, err
+	}
+	return view(s, func(tx *tx) (MessagePage, error) {
+		var page MessagePage
+		s := session{Session: Session{ID: sessionID}}
+		tx.query(`SELECT key, last_live, version, head_id FROM sessions WHERE id = ?`, func(r sqlite.Row) {
+			s.key, s.lastLive = r.Int(0), r.Int(1)
+			s.setVersion(r.Int(2))
+			page.Version, page.HeadID = s.Version, r.Text(3)
+		}, sessionID)
+		if s.key == 0 {
+			return page, noSession(sessionID)
+		}
+		var rows []pageRow
+		switch from := int64(cursor[0]); {
+		case o.All:
+			rows, page.Compactions = tx.storedRows(&s, from, o.Limit), tx.compactions(&s)
+		case o.Cursor == "":
+			rows = tx.liveRows(s.lastLive, o.Limit)
+		case tx.int(`SELECT state FROM messages WHERE seq = ? AND session = ?`, from, s.key) == int64(Live.number()):
+			rows = tx.liveRows(from, o.Limit)
+		default:
+			return page, ErrStale.With("the transcript of session %q no longer has the page that the cursor names; read it again from the start", sessionID)
+		}
+		tx.fill(&page, rows)
+		return page, nil
+	})
+}
+
+// pageRow is a message with its body still packed.
+type pageRow struct {
+	Message
+	seq, parent int64
+	// next is the row that comes before it in the page's order, or 0.
+	next int64
+}
+
+const pageColumns = `m.seq, m.parent, m.prev, m.id, m.origin_id, m.role, m.timestamp, m.revision, m.state, m.body`
+
+func scanPageRows(rows *[]pageRow) func(sqlite.Row) {
+	return func(r sqlite.Row) {
+		c := columns{row: r}
+		m := pageRow{seq: c.int(), parent: c.int(), next: c.int()}
+		m.ID, m.OriginID, m.Role, m.Timestamp = c.text(), c.text(), c.text(), c.float()
+		m.Revision, m.State, m.Body = c.count(), stateOf(c.int()), c.bytes()
+		*rows = append(*rows, m)
+	}
+}
+
+// liveRows follows the live transcript back from a row.
+func (tx *tx) liveRows(from int64, limit int) []pageRow {
+	rows := make([]pageRow, 0, min(limit, 64))
+	tx.query(`
+		WITH RECURSIVE page (seq, n, bytes) AS (
+			SELECT ?1, 1, 0
+			UNION ALL
+			SELECT m.prev, n + 1, bytes + length(m.body) FROM page JOIN messages m ON m.seq = page.seq
+			WHERE n < ?2 AND bytes < ?3
+		)
+		SELECT `+pageColumns+` FROM page CROSS JOIN messages m ON m.seq = page.seq`,
+		scanPageRows(&rows), from, limit, maxPageBytes)
+	return rows
+}
+
+// storedRows returns rows of every state, from one back.
+func (tx *tx) storedRows(s *session, from int64, limit int) []pageRow {
+	var seqs []int64
+	var next, size int64
+	tx.query(`
+		SELECT seq, length(body) FROM messages
+		WHERE seq IN (SELECT seq FROM messages WHERE session = ? AND +seq <= ? ORDER BY +seq DESC LIMIT ?)
+		ORDER BY seq DESC`,
+		func(r sqlite.Row) {
+			if len(seqs) < limit && size < maxPageBytes {
+				seqs, size = append(seqs, r.Int(0)), size+r.Int(1)
+			} else if next == 0 {
+				next = r.Int(0)
+			}
+		}, s.key, from, limit+1)
+	rows := make([]pageRow, 0, len(seqs))
+	tx.query(`SELECT `+pageColumns+` FROM messages m WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq DESC`,
+		scanPageRows(&rows), numbers(seqs))
+	for i := len(rows) - 1; i >= 0; i-- {
+		rows[i].next, next = next, rows[i].seq
+	}
+	return rows
+}
+
+// fill makes a page of rows, which are newest first.
+func (tx *tx) fill(page *MessagePage, rows []pageRow) {
+	page.Messages = make([]Message, 0, len(rows))
+	size := 0
+	for i := range rows {
+		m := &rows[i]
+		m.Body = rawjson.Bytes(tx.unpack(rawjson.View(m.Body)))
+		if i+1 < len(rows) && rows[i+1].seq == m.parent {
+			m.ParentID = rows[i+1].ID
+		} else {
+			m.ParentID = tx.idOf(m.parent)
+		}
+		page.Messages = append(page.Messages, m.Message)
+		if size += len(m.Body); size >= maxPageBytes {
+			break
+		}
+	}
+	if n := len(page.Messages); n > 0 && rows[n-1].next != 0 {
+		page.NextCursor = cursorOf(float64(rows[n-1].next))
+	}
+	slices.Reverse(page.Messages)
+}
+
+// idOf returns a row's id, or "" for 0.
+func (tx *tx) idOf(seq int64) (id string) {
+	if seq != 0 {
+		tx.query(`SELECT id FROM messages WHERE seq = ?`, func(r sqlite.Row) { id = r.Text(0) }, seq)
+	}
+	return id
+}
+
+// compactions returns a session's overlays, oldest first. It is never nil.
+func (tx *tx) compactions(s *session) []Compaction {
+	if tx.int(`SELECT 1 FROM compactions WHERE session = ? LIMIT 1`, s.key) == 0 {
+		return []Compaction{}
+	}
+	s.brief = true
+	return tx.edit(s).compactionRecords()
+}
+
+func (t *tree) compactionRecords() []Compaction {
+	list := make([]Compaction, len(t.overlays))
+	for i, o := range t.overlays {
+		list[i] = Compaction{ID: o.id, Through: o.through.id, Summary: idsOf(o.summary), Lifted: o.lifted}
+	}
+	return list
+}
+
+func idsOf(nodes []*node) []string {
+	ids := make([]string, len(nodes))
+	for i, n := range nodes {
+		ids[i] = n.id
+	}
+	return ids
+}

@@ -1,0 +1,213 @@
+package store
+
+import (
+	"hash/fnv"
+	"slices"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// Reasons in the audit log, besides those of the sweeps.
+const (
+	reasonUser        = "user"
+	reasonIfEmpty     = "if_empty"
+	reasonGhost       = "ghost"
+	reasonNeverActive = "never_active"
+	reasonExpired     = "expired"
+	reasonImport      = "import"
+	reasonUnseen      = "unseen_messages"
+)
+
+// trash is the one way out: every removal of a session comes through here, and is audited.
+func (tx *tx) trash(s *session, reason string) {
+	s.DeletedAt, s.stamps.Trash, s.detachedAt = tx.seconds(), tx.stamp(s), 0
+	tx.exec(`DELETE FROM clients WHERE session = ?`, s.key)
+	tx.save(s)
+	tx.audit(ActionTrash, reason, s)
+}
+
+// trashAll trashes those of ids that exist outside the trash, and returns how many.
+func (tx *tx) trashAll(ids []string, reason string) (n int) {
+	for _, id := range ids {
+		if s := tx.find(id); s != nil && s.DeletedAt == 0 {
+			tx.trash(s, reason)
+			n++
+		}
+	}
+	return n
+}
+
+// untrash takes a session out of the trash. The caller must save it.
+func (tx *tx) untrash(s *session, reason string) {
+	s.DeletedAt, s.stamps.Trash, s.arrivedAt = 0, tx.stamp(s), tx.seconds()
+	tx.audit(ActionRestore, reason, s)
+}
+
+// DeleteSession moves a session to the trash, and reports whether it was outside. Its children stay.
+func (s *Store) DeleteSession(id string) (bool, error) {
+	return s.deleteWhere(id, reasonUser, func(*tx, *session) bool { return true })
+}
+
+// DeleteIfEmpty is [Store.DeleteSession] for a session that is untitled, childless and without
+// messages of any state. It leaves any other alone.
+func (s *Store) DeleteIfEmpty(id string) (bool, error) {
+	return s.deleteWhere(id, reasonIfEmpty, func(tx *tx, s *session) bool {
+		return tx.int(`
+			SELECT 1 FROM sessions s WHERE key = ? AND title IS NULL AND `+hasNoRow+`
+				AND NOT EXISTS (SELECT 1 FROM sessions child WHERE child.parent_id = s.id)`, s.key) != 0
+	})
+}
+
+func (s *Store) deleteWhere(id, reason string, allowed func(*tx, *session) bool) (bool, error) {
+	return update(s, func(tx *tx) (bool, error) {
+		found, err := tx.writable(id)
+		if ErrTrashed.Is(err) || err == nil && !allowed(tx, found) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		tx.trash(found, reason)
+		return true, nil
+	})
+}
+
+// DeleteSessions moves sessions to the trash, and returns how many. It passes over unknown ids.
+func (s *Store) DeleteSessions(ids []string) (int, error) {
+	return update(s, func(tx *tx) (int, error) { return tx.trashAll(ids, reasonUser), nil })
+}
+
+// TrashPage is one page of the trash.
+type TrashPage struct {
+	SessionPage
+	// Token, in a [Scope], limits [Store.EmptyTrash] to what the whole trash holds now.
+	Token string
+}
+
+// Trash lists the trash, most recently deleted first. A limit of 0 means [DefaultLimit].
+func (s *Store) Trash(limit int, cursor string) (TrashPage, error) {
+	limit, err := pageLimit(limit)
+	if err != nil {
+		return TrashPage{}, err
+	}
+	after, err := parseCursor(cursor, 2)
+	if err != nil {
+		return TrashPage{}, err
+	}
+	return view(s, func(tx *tx) (TrashPage, error) {
+		page := tx.sessionPage(limit, func(s *session) string { return cursorOf(s.DeletedAt, float64(s.key)) },
+			`SELECT `+shownColumns+withDetails+`
+			WHERE s.deleted_at IS NOT NULL AND (s.deleted_at, s.key) < (?, ?)
+			ORDER BY s.deleted_at DESC, s.key DESC LIMIT ?`, after[0], after[1], limit+1)
+		page.Total = tx.total(shelfTrashed, shelfTrashed, "")
+		return TrashPage{page, tx.selector(sweepTrash, nil).token()}, nil
+	})
+}
+
+// RestoreSession takes a session out of the trash, whole. It returns one that is not in it unchanged.
+func (s *Store) RestoreSession(id string) (Session, error) {
+	return update(s, func(tx *tx) (Session, error) {
+		found := tx.find(id)
+		if found == nil && tx.purged(id) {
+			return Session{}, ErrNotFound.With("session %q was purged from the trash, which is final", id)
+		} else if found == nil {
+			return Session{}, noSession(id)
+		}
+		if found.DeletedAt != 0 {
+			tx.untrash(found, reasonUser)
+			tx.save(found)
+		}
+		return found.Session, nil
+	})
+}
+
+// Purge erases one session that is in the trash. This is final.
+func (s *Store) Purge(id string) error {
+	_, err := update(s, func(tx *tx) (any, error) {
+		found := tx.find(id)
+		if found == nil || found.DeletedAt == 0 {
+			return nil, ErrNotFound.With("there is no session %.300q in the trash", id)
+		}
+		tx.purge(found, reasonUser)
+		return nil, nil
+	})
+	return err
+}
+
+// EmptyTrash erases the sessions in the trash, and returns how many. This is final.
+func (s *Store) EmptyTrash(scope Scope) (int, error) {
+	return update(s, func(tx *tx) (int, error) {
+		_, ids, err := tx.scoped(tx.selector(sweepTrash, nil), scope)
+		for _, id := range ids {
+			tx.purge(tx.find(id), reasonUser)
+		}
+		return len(ids), err
+	})
+}
+
+// purge is the only code that deletes messages. It leaves a tombstone of the ids that it took.
+func (tx *tx) purge(s *session, reason string) {
+	tx.audit(ActionPurge, reason, s)
+	var seqs []int64
+	seen := []byte{}
+	tx.query(`SELECT seq, id FROM messages WHERE session = ?`, func(r sqlite.Row) {
+		seqs, seen = append(seqs, r.Int(0)), append(seen, seenHash(r.Text(1))...)
+	}, s.key)
+	stamp := int64(tx.stamp(s))
+	for i, part := range parts(seen) {
+		tx.exec(`INSERT INTO tombstones (session_id, stamp, part, seen) VALUES (?, ?, ?, ?)`, s.ID, stamp, i, part)
+	}
+	for batch := range slices.Chunk(seqs, 10_000) {
+		tx.release(batch)
+		tx.exec(`DELETE FROM revisions WHERE message IN (SELECT value FROM json_each(?))`, numbers(batch))
+	}
+	tx.exec(`INSERT INTO purging (session) VALUES (?)`, s.key)
+	for _, table := range []string{"messages", "purging", "compactions", "undo", "clients", "details"} {
+		tx.exec(`DELETE FROM `+table+` WHERE session = ?`, s.key)
+	}
+	tx.exec(`DELETE FROM sessions WHERE key = ?`, s.key)
+	tx.exec(`DELETE FROM changes WHERE session_id = ?`, s.ID)
+	tx.announce(s.ID, 0)
+	tx.recount(s, nil)
+	tx.noteErasure()
+}
+
+// parts cuts data into at least one piece, each small enough for a row.
+func parts(data []byte) [][]byte {
+	if len(data) == 0 {
+		return [][]byte{{}}
+	}
+	return slices.Collect(slices.Chunk(data, chunkBytes))
+}
+
+const seenHashBytes = 8
+
+func seenHash(messageID string) string {
+	hash := fnv.New64a()
+	hash.Write([]byte(messageID))
+	return string(hash.Sum(nil))
+}
+
+func (tx *tx) purged(id string) bool {
+	return checkID("", id) == nil && tx.int(`SELECT 1 FROM tombstones WHERE session_id = ? LIMIT 1`, id) != 0
+}
+
+// tombstone is what purges have taken of one session.
+type tombstone struct {
+	stamp Stamp // of the last purge; 0 if there was none
+	seen  map[string]bool
+}
+
+func (tx *tx) tombstone(id string) (t tombstone) {
+	tx.query(`SELECT stamp, seen FROM tombstones WHERE session_id = ?`, func(r sqlite.Row) {
+		if t.seen == nil {
+			t.seen = map[string]bool{}
+		}
+		t.stamp = max(t.stamp, Stamp(r.Int(0)))
+		for hash := range slices.Chunk(r.Bytes(1), seenHashBytes) {
+			t.seen[string(hash)] = true
+		}
+	}, id)
+	return t
+}
+
+func (t tombstone) covers(messageID string) bool { return t.seen != nil && t.seen[seenHash(messageID)] }

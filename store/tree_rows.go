@@ -1,0 +1,239 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// edit is a session whose tree has been read, so that it can be rearranged and then settled.
+// An append at the head does without one.
+type edit struct {
+	*tx
+	*session
+	*tree
+	// touched says that something was written that settle cannot see, such as a revision.
+	touched bool
+	// liveTouched says the same of a live row.
+	liveTouched bool
+}
+
+// edit reads the tree of a session. It reads no bodies.
+func (tx *tx) edit(s *session) *edit {
+	e := &edit{tx: tx, session: s, tree: &tree{byID: map[string]*node{}}}
+	if s.counted == nil && !s.brief {
+		return e // not saved yet
+	}
+	var nodes []*node
+	tx.query(`SELECT `+rowColumns+` FROM messages WHERE session = ?`, func(r sqlite.Row) {
+		n := new(node)
+		n.scan(r)
+		nodes = append(nodes, n)
+	}, s.key)
+	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Compare(a.seq, b.seq) })
+
+	overlays, through := map[string]*overlay{}, map[*overlay]int64{}
+	tx.query(`SELECT id, stamp, lifted, lifted_stamp, through FROM compactions WHERE session = ?`, func(r sqlite.Row) {
+		c := columns{row: r}
+		o := &overlay{id: c.text(), stamp: c.stamp(), lifted: c.bool(), liftedStamp: c.stamp()}
+		o.stored = &liftState{o.lifted, o.liftedStamp}
+		overlays[o.id], through[o], e.overlays = o, c.int(), append(e.overlays, o)
+	}, s.key)
+	e.sortOverlays()
+
+	for _, n := range nodes {
+		n.parent, n.overlay = e.node(n.parentSeq), overlays[n.compactionID]
+		e.add(n)
+	}
+	for o, seq := range through {
+		if o.through = e.node(seq); o.through == nil {
+			damaged("a compaction of session %q covers nothing", s.ID)
+		}
+	}
+	e.tree.head = e.node(s.head)
+	return e
+}
+
+func (t *tree) sortOverlays() {
+	slices.SortFunc(t.overlays, func(a, b *overlay) int {
+		return cmp.Or(cmp.Compare(a.stamp, b.stamp), cmp.Compare(a.id, b.id))
+	})
+}
+
+// node returns the node with a seq, or nil for 0.
+func (e *edit) node(seq int64) *node {
+	if seq == 0 {
+		return nil
+	}
+	i, found := slices.BinarySearchFunc(e.nodes, seq, func(n *node, seq int64) int { return cmp.Compare(n.seq, seq) })
+	if !found {
+		damaged("session %q refers to row %d, which it does not have", e.ID, seq)
+	}
+	return e.nodes[i]
+}
+
+// lookUp returns the node that a caller means by an id. See [tx.resolve].
+func (e *edit) lookUp(id string) (*node, error) {
+	m, err := e.resolve(e.session, id)
+	if err != nil {
+		return nil, err
+	}
+	return e.node(m.seq), nil
+}
+
+// grow adds a message under parent, as a row of the overlay o's summary if that is not nil.
+// If the id is taken, the message becomes a version of the one that has it.
+func (e *edit) grow(in input, parent *node, o *overlay) *node {
+	n := &node{row: e.newRow(e.session, in), parent: parent, overlay: o}
+	if taken := e.known(in.id); taken != nil {
+		n.id, n.origin, n.home = e.newID(), taken.base(), taken.home
+		if r := e.redaction(n.homeIn(e.session), n.origin); r.erased(in.body) {
+			n.redacted, in.content = true, redactedContent(in.role)
+		}
+		n.setContent(in.content)
+	}
+	n.unwritten = e.pack(n.seq, in.body)
+	e.add(n)
+	return n
+}
+
+// known returns the row with an id or, as in a fork that copied only a later version, a version of it.
+func (e *edit) known(id string) *node {
+	if n := e.byID[id]; n != nil || id == "" {
+		return n
+	}
+	for _, m := range e.versions(e.session, id) {
+		return e.node(m.seq)
+	}
+	return nil
+}
+
+func (e *edit) setRemoved(n *node, removed bool) {
+	if n.removed != removed {
+		n.removed, n.removedStamp, n.dirty = removed, e.stamp(e.session), true
+	}
+}
+
+// bodyOf is [tx.body] for a node that may not be written yet.
+func (e *edit) bodyOf(n *node) string {
+	if n.unwritten != "" {
+		return e.unpack(n.unwritten)
+	}
+	return e.body(n.seq)
+}
+
+// commit stamps what a caller has rearranged, and settles it.
+func (e *edit) commit() Written {
+	for _, o := range e.overlays {
+		if o.stored != nil && o.stored.lifted != o.lifted {
+			o.liftedStamp = e.stamp(e.session)
+		}
+	}
+	if e.tree.head != e.node(e.session.head) {
+		e.stamps.Head = e.stamp(e.session)
+	}
+	if e.settle() {
+		e.detachedAt = 0 // somebody is using it
+		e.save(e.session)
+	}
+	return e.written()
+}
+
+// settle writes the tree's new rows and everything that follows from its shape, and reports whether
+// anything changed. If so, the caller must save the session.
+func (e *edit) settle() bool {
+	live, placeOf := e.places()
+	before := e.derived()
+	e.derive(live)
+	changed, liveChanged := e.touched || e.derived() != before, e.liveTouched || e.session.head != before.head
+
+	for _, o := range e.overlays {
+		if now := (liftState{o.lifted, o.liftedStamp}); o.stored == nil || *o.stored != now {
+			e.exec(`REPLACE INTO compactions VALUES (?, ?, ?, ?, ?, ?)`,
+				e.key, o.id, o.through.seq, int64(o.stamp), o.lifted, int64(o.liftedStamp))
+			o.stored, changed = &now, true
+		}
+	}
+	for _, n := range e.nodes {
+		was, now := place{n.state, n.prev}, placeOf(n)
+		n.state, n.prev = now.state, now.prev
+		switch {
+		case n.unwritten != "":
+			e.insert(e.session, &n.row, n.unwritten)
+			was = place{}
+		case n.dirty:
+			e.exec(`UPDATE messages SET state = ?, prev = ?, removed = ?, removed_stamp = ? WHERE seq = ?`,
+				n.state.number(), n.prev, n.removed, int64(n.removedStamp), n.seq)
+			e.announce(e.ID, n.seq)
+		case was != now:
+			e.exec(`UPDATE messages SET state = ?, prev = ? WHERE seq = ?`, n.state.number(), n.prev, n.seq)
+		default:
+			continue
+		}
+		n.unwritten, n.dirty, changed = "", false, true
+		liveChanged = liveChanged || was != now && (was.state == Live || now.state == Live)
+	}
+	if liveChanged {
+		e.setVersion(e.position() + 1) // the tick that saving takes
+	}
+	return changed || liveChanged
+}
+
+// derive sets the session's cached columns from its tree.
+func (e *edit) derive(live []*node) {
+	s := e.session
+	s.head, s.HeadID, s.lastLive = 0, "", 0
+	if head := e.tree.head; head != nil {
+		s.head, s.HeadID = head.seq, head.id
+	}
+	s.MessageCount, s.StoredCount, s.userTurns, s.ToolCallCount = 0, 0, 0, 0
+	s.LastActive, s.Preview = s.StartedAt, ""
+	s.setUsage(usage{}.plus(s.base))
+	for _, n := range e.nodes {
+		s.countStored(&n.row)
+	}
+	for _, n := range live {
+		s.countLive(&n.row)
+	}
+	// A chat that was rewound to nothing keeps a preview, so that it never looks empty.
+	for _, candidates := range [][]*node{live, e.nodes} {
+		if i := slices.IndexFunc(candidates, func(n *node) bool { return n.role == "user" && !n.removed }); i >= 0 {
+			s.Preview = previewOf(e.bodyOf(candidates[i]))
+			break
+		}
+	}
+}
+
+func (s *session) countStored(m *row) {
+	if s.StoredCount++; s.StoredCount == 1 && !s.forked {
+		s.LastActive = 0
+	}
+	s.LastActive = max(s.LastActive, m.activeAt())
+	s.setUsage(s.usage().plus(m.usage))
+}
+
+func (s *session) countLive(m *row) {
+	s.lastLive = m.seq
+	s.MessageCount++
+	s.ToolCallCount += m.toolCalls
+	if m.role == "user" {
+		s.userTurns++
+	}
+}
+
+// derived is the columns of a session that follow from its rows.
+type derived struct {
+	head, lastLive                     int64
+	headID, preview                    string
+	live, stored, userTurns, toolCalls int
+	lastActive                         float64
+	usage                              usage
+}
+
+func (s *session) derived() derived {
+	return derived{
+		s.head, s.lastLive, s.HeadID, s.Preview,
+		s.MessageCount, s.StoredCount, s.userTurns, s.ToolCallCount, s.LastActive, s.usage(),
+	}
+}
