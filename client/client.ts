@@ -1,6 +1,13 @@
-import { ChatkeepError } from "./error.ts";
-import { type Call, type CallOptions, type Transport, textOf, toResponse } from "./transport.ts";
+import { type Call, type CallOptions, isJson, type Reply, textOf, toResponse } from "../wasm/call.ts";
+import { ChatkeepError, unavailable } from "../wasm/error.ts";
 import type * as T from "./types.ts";
+
+/** Carries calls to a store. */
+export interface Transport {
+  /** Resolves with any reply, and rejects when there is none. */
+  send(call: Call, options?: CallOptions): Promise<Reply>;
+  close?(): Promise<void>;
+}
 
 /**
  * A store, in this browser or across a network. Each method is one route of the HTTP API,
@@ -8,6 +15,8 @@ import type * as T from "./types.ts";
  */
 export class Chatkeep {
   readonly #transport: Transport;
+  readonly #inFlight = new Set<Promise<Reply>>();
+  #closing?: Promise<void>;
 
   constructor(transport: Transport) {
     this.#transport = transport;
@@ -202,7 +211,8 @@ export class Chatkeep {
     { signal, onProgress, ...parameters }: T.ImportOptions = {},
   ): Promise<T.ImportReport> {
     const target = `/api/import${query(parameters)}`;
-    return this.#json({ method: "POST", target, body: file }, { signal, onProgress });
+    const options = { signal, onProgress: (report: string) => onProgress?.(JSON.parse(report)) };
+    return this.#json({ method: "POST", target, body: file }, options);
   }
 
   /** Calls any route, as the global `fetch` would. A write without an Idempotency-Key gets one. */
@@ -211,13 +221,29 @@ export class Chatkeep {
     const method = init.method?.toUpperCase() ?? "GET";
     const given = new Headers(init.headers).get("Idempotency-Key");
     const key = given ?? (method === "GET" || method === "HEAD" ? undefined : newId());
-    const call = { method, target: path, key, body: await resendable(init.body) };
-    return toResponse(await this.#transport.send(call, { signal: init.signal ?? undefined }));
+    const body = isResendable(init.body)
+      ? init.body
+      : new Uint8Array(await new Response(init.body).arrayBuffer());
+    const call = { method, target: path, key, body: body ?? undefined };
+    return toResponse(await this.#send(call, { signal: init.signal ?? undefined }));
   }
 
   /** Lets the calls in flight finish, then releases the store. */
   close(): Promise<void> {
-    return this.#transport.close();
+    this.#closing ??= Promise.allSettled(this.#inFlight).then(() => this.#transport.close?.());
+    return this.#closing;
+  }
+
+  async #send(call: Call, options?: CallOptions): Promise<Reply> {
+    if (this.#closing) throw unavailable("this store has been closed; open it again");
+    options?.signal?.throwIfAborted();
+    const reply = this.#transport.send(call, options);
+    this.#inFlight.add(reply);
+    try {
+      return await reply;
+    } finally {
+      this.#inFlight.delete(reply);
+    }
   }
 
   #read<Result>(path: string, parameters?: object): Promise<Result> {
@@ -229,9 +255,9 @@ export class Chatkeep {
   }
 
   async #json<Result>(call: Call, options?: CallOptions): Promise<Result> {
-    const reply = await this.#transport.send(call, options);
+    const reply = await this.#send(call, options);
     const text = await textOf(reply);
-    if (reply.status !== 200 || !reply.contentType.startsWith("application/json")) {
+    if (reply.status !== 200 || !isJson(reply.contentType)) {
       throw ChatkeepError.fromReply(reply.status, text);
     }
     return JSON.parse(text);
@@ -272,8 +298,6 @@ function newId(): string {
   return `${Date.now().toString(36)}${random.toString(36)}`;
 }
 
-async function resendable(body: RequestInit["body"]): Promise<Call["body"]> {
-  if (body == null) return undefined;
-  if (typeof body === "string" || body instanceof Blob) return body;
-  return new Uint8Array(await new Response(body).arrayBuffer());
+function isResendable(body: RequestInit["body"]): body is string | Blob | null | undefined {
+  return body == null || typeof body === "string" || body instanceof Blob;
 }

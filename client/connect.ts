@@ -1,6 +1,6 @@
-import { Chatkeep } from "./client.ts";
-import { unavailable } from "./error.ts";
-import type { Call, CallOptions, Reply, Transport } from "./transport.ts";
+import { type Call, type CallOptions, isJson, type Reply } from "../wasm/call.ts";
+import { unavailable } from "../wasm/error.ts";
+import { Chatkeep, type Transport } from "./client.ts";
 
 export interface ConnectOptions {
   /** The server's bearer token, or a function that gives the current one. */
@@ -23,8 +23,6 @@ const longestPauseMs = 30_000;
 class HttpTransport implements Transport {
   readonly #base: string;
   readonly #options: ConnectOptions;
-  readonly #inFlight = new Set<Promise<Reply>>();
-  #closed = false;
 
   constructor(url: string | URL, options: ConnectOptions) {
     if (!options?.token) throw new TypeError("connect needs a token: connect(url, { token })");
@@ -34,18 +32,6 @@ class HttpTransport implements Transport {
   }
 
   async send(call: Call, { signal }: CallOptions = {}): Promise<Reply> {
-    if (this.#closed) throw unavailable("this client is closed; connect again");
-    const reply = this.#sendWithRetries(call, signal);
-    this.#inFlight.add(reply);
-    return reply.finally(() => this.#inFlight.delete(reply));
-  }
-
-  async close(): Promise<void> {
-    this.#closed = true;
-    await Promise.allSettled(this.#inFlight);
-  }
-
-  async #sendWithRetries(call: Call, signal?: AbortSignal): Promise<Reply> {
     const { retries = 4, fetch = globalThis.fetch } = this.#options;
     for (let attempt = 0; ; attempt++) {
       const init = { method: call.method, body: call.body, headers: await this.#headers(call), signal };
@@ -80,7 +66,7 @@ class HttpTransport implements Transport {
 /** Reads all but a stream to its end, so that a reply cut short counts as no answer. */
 async function read(response: Response): Promise<Reply> {
   const contentType = response.headers.get("Content-Type") ?? "";
-  const whole = !response.ok || contentType.split(";")[0] === "application/json";
+  const whole = !response.ok || isJson(contentType);
   const body = whole ? await response.text() : (response.body ?? "");
   return { status: response.status, contentType, body };
 }

@@ -252,16 +252,19 @@ export interface ImportReport {
   merged: number;
   unchanged: number;
   messages: number;
-  skipped: { index: number; id: string | null; reason: string }[];
+  /** `deleted` marks a sound record whose session the user has deleted. */
+  skipped: { index: number; id: string | null; reason: string; deleted?: boolean }[];
+  /** How many more were skipped than there was room to list. */
+  skipped_omitted?: number;
 }
 
 /** How far a local import has come. */
 export interface ImportProgress {
-  bytes_read: number;
-  bytes_total: number;
-  imported: number;
-  merged: number;
-  unchanged: number;
+  bytes: number;
+  total_bytes: number;
+  /** The file's sessions that are in the store by now. */
+  sessions: number;
+  /** The messages that were new. */
   messages: number;
 }
 

@@ -26,6 +26,12 @@ export class ChatkeepError extends Error {
     this.code = code;
   }
 
+  /** Gives the error as the route table would have. */
+  toReply(): { status: number; contentType: string; body: string } {
+    const body = JSON.stringify({ detail: this.message, code: this.code });
+    return { status: this.status, contentType: "application/json", body };
+  }
+
   /** Reads an error reply, which a proxy may have written instead of the store. */
   static fromReply(status: number, body: string): ChatkeepError {
     try {
@@ -43,4 +49,13 @@ export class ChatkeepError extends Error {
 
 export function unavailable(detail: string, cause?: unknown): ChatkeepError {
   return new ChatkeepError(503, "unavailable", detail, { cause });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Gives any failure a code. */
+export function toChatkeepError(error: unknown): ChatkeepError {
+  return error instanceof ChatkeepError ? error : unavailable(messageOf(error), error);
 }

@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Builds, runs, tests and benchmarks chatkeep, installing what is missing on the way.
+set -euo pipefail
+cd "$(dirname "$0")"
+source scripts/tools.sh
+
+usage() {
+  cat <<'EOF'
+./build.sh          build dist/chatkeep and dist/site
+./build.sh run      build, then serve the dashboard on loopback; options go to `chatkeep serve`
+./build.sh test     build, lint, type-check and run every test
+./build.sh bench    build and run the benchmarks; options go to bench/run.mjs
+EOF
+}
+
+# Outputs are made in a staging folder and renamed into dist, so a running server never reads half a file.
+build() {
+  local stage=.tools/stage file
+  need_go
+  need_packages
+  step "building"
+  mkdir -p "$stage/site" dist/site
+  go build -trimpath -ldflags='-s -w' -o "$stage/chatkeep" ./cmd/chatkeep
+  GOOS=wasip1 GOARCH=wasm go build -trimpath -ldflags='-s -w' -buildvcs=false -buildmode=c-shared \
+    -o "$stage/site/chatkeep.wasm" ./wasm
+  node scripts/bundle.mjs "$stage/site"
+  tsc -p client
+  for file in "$stage/chatkeep" "$stage"/site/*; do
+    publish "$file" "dist/${file#"$stage"/}"
+  done
+}
+
+publish() {
+  cmp -s "$1" "$2" && return
+  cp -p "$1" "$2.new"
+  mv -f "$2.new" "$2"
+}
+
+lint() {
+  step "linting"
+  golangci-lint run ./...
+  GOOS=wasip1 GOARCH=wasm golangci-lint run ./wasm/... ./store/sqlite/host/...
+  biome ci --error-on-warnings .
+  for project in . client/thread worker; do tsc -p "$project"; done
+}
+
+run_tests() {
+  step "testing Go"
+  go test ./...
+  step "testing JavaScript, Chromium and workerd"
+  node --test --test-reporter=spec '**/*.test.mjs'
+}
+
+case "${1:-build}" in
+  build)
+    exclusively build
+    ;;
+  run)
+    exclusively build
+    exec dist/chatkeep serve "${@:2}"
+    ;;
+  test)
+    exclusively need_go need_recent_node need_chromium need_linter build
+    lint
+    run_tests
+    ;;
+  bench)
+    exclusively need_recent_node need_chromium build
+    exec node bench/run.mjs "${@:2}"
+    ;;
+  -h | --help | help)
+    usage
+    ;;
+  *)
+    usage >&2
+    exit 2
+    ;;
+esac

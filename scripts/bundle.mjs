@@ -1,0 +1,27 @@
+// Writes the site's JavaScript, styles and assets into the folder that is the first argument.
+import { copyFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { basename, join } from "node:path";
+import { build } from "esbuild";
+
+const outdir = process.argv[2];
+const common = { outdir, bundle: true, format: "esm", target: "es2022", minify: true, logLevel: "warning" };
+
+/** The dashboard loads the library as any other page would. */
+const libraryBeside = {
+  name: "library-beside",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^chatkeep$/ }, () => ({ path: "./chatkeep.js", external: true })),
+};
+
+const sqlite = createRequire(import.meta.url).resolve("@sqlite.org/sqlite-wasm/sqlite3.wasm");
+
+await Promise.all([
+  // Left readable: it is small, and it is what an app's developer steps through.
+  build({ ...common, entryPoints: { chatkeep: "client/index.ts" }, minify: false }),
+  build({ ...common, entryPoints: { "chatkeep-worker": "client/thread/main.ts" } }),
+  build({ ...common, entryPoints: ["static/main.tsx"], plugins: [libraryBeside] }),
+  ...[sqlite, "static/index.html", "static/icon.svg"].map((file) =>
+    copyFile(file, join(outdir, basename(file))),
+  ),
+]);

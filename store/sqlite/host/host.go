@@ -1,0 +1,135 @@
+//go:build wasip1
+
+// Package host is the engine that borrows SQLite from whatever runs the WebAssembly module:
+// the official build in a browser, or a Durable Object's own.
+//
+// The host sends each statement to the database of the store that it is calling, so a
+// connection has no handle. The module has one thread, so all connections share the buffers.
+// wasm/wire.ts is the other half of the format.
+package host
+
+import (
+	"errors"
+	"runtime"
+	"unsafe"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// define gives the host the text of a statement, which is known by its number from then on.
+//
+//go:wasmimport chatkeep define
+func define(statement uint32, sql string)
+
+// start runs a statement and writes as many of its rows as fit.
+//
+//go:wasmimport chatkeep start
+func start(statement uint32, args unsafe.Pointer, count uint32, out unsafe.Pointer, size uint32)
+
+// more writes further rows of the last statement.
+//
+//go:wasmimport chatkeep more
+func more(out unsafe.Pointer, size uint32)
+
+// transact calls [resume] inside the host's own transaction, and writes how that ended.
+//
+//go:wasmimport chatkeep transact
+func transact(out unsafe.Pointer, size uint32)
+
+var (
+	statements = map[string]uint32{}
+	arguments  []argument
+	results    = make([]byte, 256<<10)
+	current    row
+)
+
+func query(sql string, args []any, each func(sqlite.Row)) error {
+	statement, known := statements[sql]
+	if !known {
+		statement = uint32(len(statements))
+		statements[sql] = statement
+		define(statement, sql)
+	}
+	var err error
+	if arguments, err = pack(arguments[:0], args); err != nil {
+		return err
+	}
+	start(statement, address(arguments), uint32(len(args)), address(results), uint32(len(results)))
+	for {
+		need, err := current.scan(results, each)
+		if need == 0 {
+			runtime.KeepAlive(args) // the host reads text and blobs where they are
+			return err
+		}
+		if need > len(results) {
+			results = make([]byte, max(need, 2*len(results)))
+		}
+		more(address(results), uint32(len(results)))
+	}
+}
+
+func address[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
+
+// OpenFile connects to a database file that nothing else has open.
+func OpenFile() (sqlite.Conn, error) {
+	return file{}, sqlite.Configure(file{}, true)
+}
+
+// OpenManaged connects to a database whose transactions and pages are the host's business.
+func OpenManaged() sqlite.Conn { return managed{} }
+
+type borrowed struct{}
+
+func (borrowed) Query(sql string, args []any, each func(sqlite.Row)) error {
+	return query(sql, args, each)
+}
+
+// Close does nothing: the host opened the database, and closes it.
+func (borrowed) Close() error { return nil }
+
+type file struct{ borrowed }
+
+func (f file) Transact(write bool, fn func() error) error { return sqlite.Transact(f, write, fn) }
+
+func (f file) Reclaim() error { return sqlite.Reclaim(f) }
+
+type managed struct{ borrowed }
+
+func (managed) Reclaim() error { return nil }
+
+// pending is the body of the transaction that the host is about to resume, and then its result.
+var pending struct {
+	fn       func() error
+	err      error
+	panicked any
+}
+
+// ending is apart from results, which the body of the transaction may replace.
+var ending [1024]byte
+
+func (managed) Transact(write bool, fn func() error) error {
+	if !write {
+		return fn() // nothing else can run until the module returns
+	}
+	pending.fn = fn
+	transact(unsafe.Pointer(&ending), uint32(len(ending)))
+	err, panicked := pending.err, pending.panicked
+	pending.fn, pending.err, pending.panicked = nil, nil, nil
+	if panicked != nil {
+		panic(panicked)
+	}
+	if _, failed := current.scan(ending[:], nil); failed != nil {
+		return errors.Join(err, failed)
+	}
+	return err
+}
+
+// resume runs the body of a transaction, and reports whether the host should commit it.
+//
+//go:wasmexport resume
+func resume() bool {
+	// A panic cannot unwind through the host's frames, so Transact raises it again.
+	defer func() { pending.panicked = recover() }()
+	pending.err = pending.fn()
+	return pending.err == nil
+}

@@ -1,0 +1,189 @@
+//go:build wasip1
+
+// Command wasm is chatkeep as a WebAssembly library, built with -buildmode=c-shared.
+//
+// Every export is synchronous and leaves no timer behind. One instance serves any number of
+// stores, and a store any number of long responses; the host numbers both. instance.ts is the
+// other side of these exports.
+package main
+
+import (
+	"errors"
+	"io"
+	"runtime/debug"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/chatkeep/chatkeep/store"
+	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+	"github.com/chatkeep/chatkeep/store/sqlite/host"
+)
+
+func main() {}
+
+type served struct {
+	store   *store.Store
+	handler *api.Handler
+	jobs    map[uint32]api.Steps
+}
+
+var stores = map[uint32]*served{}
+
+// limitMemory sets the size of heap at which the collector works harder. Below it the collector
+// runs rarely, because with one thread its time lands on requests.
+//
+//go:wasmexport limit_memory
+func limitMemory(bytes uint32) {
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(int64(bytes))
+}
+
+//go:wasmexport open
+func open(id uint32, managed bool) unsafe.Pointer {
+	conn, err := connect(managed)
+	if err != nil {
+		return send(api.Failure(err))
+	}
+	st, err := store.Open(conn, nil)
+	if err != nil {
+		return send(api.Failure(err))
+	}
+	stores[id] = &served{store: st, handler: api.New(st), jobs: map[uint32]api.Steps{}}
+	return send(api.Response{Status: 200})
+}
+
+func connect(managed bool) (sqlite.Conn, error) {
+	if managed {
+		return host.OpenManaged(), nil
+	}
+	return host.OpenFile()
+}
+
+//go:wasmexport close
+func closeStore(id uint32) {
+	s := stores[id]
+	delete(stores, id)
+	for _, job := range s.jobs {
+		job.Close()
+	}
+	_ = s.store.Close() // every write is durable already, and the host closes the database
+}
+
+// input is where the host writes a request.
+var input []byte
+
+// keptInputBytes is the size of the buffer that small requests share.
+const keptInputBytes = 256 << 10
+
+// reserve makes room for the next request.
+//
+//go:wasmexport reserve
+func reserve(size uint32) unsafe.Pointer {
+	if int(size) > len(input) {
+		input = make([]byte, max(size, keptInputBytes))
+	}
+	return unsafe.Pointer(unsafe.SliceData(input))
+}
+
+// call serves the request in input: a body, then the method, key and target on a line each.
+// When fileSize is not negative, the host has a file in place of the body.
+//
+//go:wasmexport call
+func call(id, job, bodySize, headSize uint32, fileSize float64) unsafe.Pointer {
+	req := api.Request{Body: input[:bodySize:bodySize]}
+	method, rest, _ := strings.Cut(string(input[bodySize:bodySize+headSize]), "\n")
+	req.Method = method
+	req.IdempotencyKey, req.Target, _ = strings.Cut(rest, "\n")
+	if fileSize >= 0 {
+		req.File = io.NewSectionReader(hostFile{}, 0, int64(fileSize))
+	}
+	s := stores[id]
+	response := s.handler.Handle(req)
+	if response.Rest != nil || len(input) > keptInputBytes {
+		input = nil // the job still reads it, or it is too large to keep
+	}
+	return s.step(job, response)
+}
+
+//go:wasmexport next
+func next(id, job uint32) unsafe.Pointer {
+	s := stores[id]
+	return s.step(job, s.jobs[job].Next())
+}
+
+func (s *served) step(job uint32, response api.Response) unsafe.Pointer {
+	if response.Rest == nil {
+		delete(s.jobs, job)
+	} else {
+		s.jobs[job] = response.Rest
+	}
+	return send(response)
+}
+
+//go:wasmexport abandon
+func abandon(id, job uint32) {
+	s := stores[id]
+	s.jobs[job].Close()
+	delete(s.jobs, job)
+}
+
+//go:wasmexport tend
+func tend(id uint32) unsafe.Pointer {
+	if err := stores[id].store.Tend(); err != nil {
+		return send(api.Failure(err))
+	}
+	return send(api.Response{Status: 200})
+}
+
+// nextDue gives when to call tend, in Unix milliseconds, or 0 for never.
+//
+//go:wasmexport next_due
+func nextDue(id uint32) float64 {
+	due, err := stores[id].store.NextDue()
+	switch {
+	case err != nil:
+		due = time.Now().Add(time.Minute) // tend will report the cause
+	case due.IsZero():
+		return 0
+	}
+	return float64(due.UnixMilli())
+}
+
+// output is the last response. The host reads it before it calls again, and until then the
+// collector cannot run, so plain addresses are enough.
+var output struct {
+	status, more          uint32
+	contentType, typeSize uint32
+	body, bodySize        uint32
+}
+
+func send(response api.Response) unsafe.Pointer {
+	output.status, output.more = uint32(response.Status), 0
+	if response.Rest != nil {
+		output.more = 1
+	}
+	output.contentType = uint32(uintptr(unsafe.Pointer(unsafe.StringData(response.ContentType))))
+	output.typeSize = uint32(len(response.ContentType))
+	output.body = uint32(uintptr(unsafe.Pointer(unsafe.SliceData(response.Body))))
+	output.bodySize = uint32(len(response.Body))
+	return unsafe.Pointer(&output)
+}
+
+// readFile fills a buffer from the file of the request being served, and reports whether it could.
+//
+//go:wasmimport chatkeep read_file
+func readFile(out unsafe.Pointer, size uint32, offset float64) bool
+
+// hostFile is read through an [io.SectionReader], which keeps every read inside the file.
+type hostFile struct{}
+
+func (hostFile) ReadAt(p []byte, offset int64) (int, error) {
+	if !readFile(unsafe.Pointer(unsafe.SliceData(p)), uint32(len(p)), float64(offset)) {
+		return 0, errUnreadable
+	}
+	return len(p), nil
+}
+
+var errUnreadable = errors.New("the file cannot be read; if it was changed or moved, choose it again")

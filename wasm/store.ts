@@ -1,0 +1,149 @@
+import type { Step } from "./call.ts";
+import { ChatkeepError, unavailable } from "./error.ts";
+import { Instance, type LocalCall, type LocalFile } from "./instance.ts";
+import type { Engine } from "./wire.ts";
+
+/** Keeps one healthy instance of the module for all the stores of a thread. */
+export class Runtime {
+  readonly #module: WebAssembly.Module;
+  readonly #maxBytes: number;
+  #instance?: Instance;
+
+  /** Go's memory never shrinks, so an instance that a large call grows past `maxBytes` is replaced. */
+  constructor(module: WebAssembly.Module, maxBytes: number) {
+    this.#module = module;
+    this.#maxBytes = maxBytes;
+  }
+
+  get instance(): Instance {
+    this.dropIfWorn();
+    this.#instance ??= new Instance(this.#module, 0.6 * this.#maxBytes);
+    return this.#instance;
+  }
+
+  dropIfWorn(): void {
+    const instance = this.#instance;
+    if (instance && (instance.crashed || instance.memoryBytes > this.#maxBytes)) this.#instance = undefined;
+  }
+}
+
+/** A long reply that is under way. It keeps its instance alive. */
+interface Job {
+  instance: Instance;
+  engine: Engine;
+  file?: LocalFile;
+}
+
+let lastId = 0;
+
+/** Frees the module's half of a store that was dropped unclosed, as an evicted Durable Object's is. */
+const orphans = new FinalizationRegistry<() => void>((release) => release());
+
+/**
+ * One database, served by the module. It opens on first use, and again after its instance has been
+ * replaced. Every method is synchronous, and throws a {@link ChatkeepError} when it has no reply.
+ */
+export class LocalStore {
+  readonly #runtime: Runtime;
+  readonly #connect: () => Engine;
+  readonly #id = ++lastId;
+  readonly #jobs = new Map<number, Job>();
+  /** Weak, so that an idle store does not hold on to an instance that was replaced. */
+  readonly #engines = new WeakMap<Instance, Engine>();
+  #engine?: Engine;
+  #due = 0;
+  #notBefore = 0;
+
+  constructor(runtime: Runtime, connect: () => Engine) {
+    this.#runtime = runtime;
+    this.#connect = connect;
+  }
+
+  /** When {@link tend} is next due, in Unix milliseconds, or 0 for never. */
+  get due(): number {
+    return this.#due;
+  }
+
+  open(): void {
+    this.#run(() => undefined);
+  }
+
+  /** Starts a call. If its step has `more`, it goes on under the caller's number, `job`. */
+  call(job: number, call: LocalCall): Step {
+    return this.#run((instance, engine) => {
+      const step = instance.call(engine, this.#id, job, call);
+      if (step.more) this.#jobs.set(job, { instance, engine, file: call.file });
+      return step;
+    });
+  }
+
+  next(job: number): Step {
+    return this.#run((instance, engine) => {
+      const running = this.#jobs.get(job);
+      if (!running) throw unavailable("the store was reopened during this call; send it again");
+      const step = instance.next(engine, this.#id, job, running.file);
+      if (!step.more) this.#jobs.delete(job);
+      return step;
+    });
+  }
+
+  /** Gives up a call. It is safe to repeat. */
+  abandon(job: number): void {
+    const running = this.#jobs.get(job);
+    this.#jobs.delete(job);
+    if (running && !running.instance.crashed) running.instance.abandon(running.engine, this.#id, job);
+  }
+
+  /** Runs the upkeep that is due. A failure is logged, and tried again a minute later. */
+  tend(): void {
+    try {
+      succeed(this.#run((instance, engine) => instance.tend(engine, this.#id)));
+    } catch (error) {
+      console.error("chatkeep: maintenance failed:", error);
+      this.#notBefore = Date.now() + 60_000;
+      this.#due = this.#notBefore;
+    }
+  }
+
+  /** Releases the database, which rolls back whatever a crash has left unfinished. */
+  close(): void {
+    this.#jobs.clear();
+    this.#engine?.close();
+    this.#engine = undefined;
+  }
+
+  #run<Result>(action: (instance: Instance, engine: Engine) => Result): Result {
+    const [running] = this.#jobs.values();
+    const instance = running && !running.instance.crashed ? running.instance : this.#runtime.instance;
+    try {
+      const engine = this.#engines.get(instance) ?? this.#openIn(instance);
+      const result = action(instance, engine);
+      const due = instance.nextDue(engine, this.#id);
+      this.#due = due && Math.max(due, this.#notBefore);
+      return result;
+    } finally {
+      this.#runtime.dropIfWorn();
+    }
+  }
+
+  #openIn(instance: Instance): Engine {
+    this.close();
+    const engine = this.#connect();
+    this.#engine = engine;
+    succeed(instance.open(engine, this.#id));
+    this.#engines.set(instance, engine);
+    orphans.register(this, releaser(new WeakRef(instance), this.#id));
+    return engine;
+  }
+}
+
+function releaser(reference: WeakRef<Instance>, store: number): () => void {
+  return () => {
+    const instance = reference.deref();
+    if (instance && !instance.crashed) instance.close(store);
+  };
+}
+
+function succeed({ status, body }: Step): void {
+  if (status !== 200) throw ChatkeepError.fromReply(status, String(body));
+}
