@@ -1,0 +1,188 @@
+package api_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/chatkeep/chatkeep/store"
+	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/chatkeep/chatkeep/store/sqlite/native"
+)
+
+type importRig struct {
+	*testing.T
+	*api.Handler
+}
+
+func newImportRig(t *testing.T) importRig {
+	conn, err := native.Open(":memory:")
+	if err != nil {
+		t.Fatal(err)
+	}
+	st, err := store.Open(conn, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rig := importRig{t, api.New(st)}
+	t.Cleanup(func() {
+		rig.want(rig.call("GET", "/api/check", ""), "[ok,problems]", "[true,[]]")
+		_ = st.Close()
+	})
+	return rig
+}
+
+func (r importRig) call(method, target, body string) gjson.Result {
+	step := r.Handle(api.Request{Method: method, Target: target, Body: []byte(body)})
+	for step.Rest != nil {
+		step = step.Rest.Next()
+	}
+	return gjson.ParseBytes(step.Body)
+}
+
+func (r importRig) load(file string) gjson.Result { return r.call("POST", "/api/import", file) }
+
+func (r importRig) want(reply gjson.Result, path, want string) {
+	r.Helper()
+	if got := reply.Get(path).Raw; got != want {
+		r.Errorf("%s is %s, want %s, in %.400s", path, got, want, reply.Raw)
+	}
+}
+
+const importCounts = "[imported,merged,unchanged,messages,skipped.#]"
+
+// hermesSession has a row for each letter of states: live, compacted or rewound.
+func hermesSession(id, states string) string {
+	var rows []string
+	for i, state := range states {
+		rows = append(rows, fmt.Sprintf(`{"id":%d,"role":"user","content":"%d","timestamp":%d,"active":%t,"compacted":%t}`,
+			i+1, i, 100+i, state == 'l', state == 'c'))
+	}
+	return fmt.Sprintf(`{"id":%q,"source":"cli","started_at":1,"ended_at":200,"messages":[%s]}`+"\n", id, strings.Join(rows, ","))
+}
+
+func TestImportKeepsTheStateOfEveryHermesRow(t *testing.T) {
+	rig := newImportRig(t)
+	all := []string{""}
+	for i := 0; len(all[i]) < 5; i++ {
+		all = append(all, all[i]+"l", all[i]+"c", all[i]+"r")
+	}
+	var file strings.Builder
+	for _, states := range all {
+		file.WriteString(hermesSession("s"+states, states))
+	}
+	rig.want(rig.load(file.String()), "[format,imported]", fmt.Sprintf(`["hermes",%d]`, len(all)))
+	for _, states := range all {
+		got := []byte(strings.Repeat("?", len(states)))
+		for _, m := range rig.call("GET", "/api/sessions/s"+states+"/messages?include=all", "").Get("messages").Array() {
+			got[m.Get("id").Int()-1] = m.Get("state").Str[0]
+		}
+		if string(got) != states {
+			t.Errorf("%s became %s", states, got)
+		}
+	}
+	rig.want(rig.call("GET", "/api/sessions/empty", ""), "sessions.#.id", `["s"]`)
+	rig.want(rig.load(file.String()), importCounts, fmt.Sprintf("[0,0,%d,0,0]", len(all)))
+}
+
+func TestImportOfALaterExportAddsOnlyWhatIsNew(t *testing.T) {
+	rig := newImportRig(t)
+	rig.load(hermesSession("s", "ll"))
+	rig.want(rig.load(hermesSession("s", "ccll")), importCounts, "[0,1,0,2,0]")
+	rig.want(rig.call("GET", "/api/sessions/s/messages", ""), "messages.#.id", `["3","4"]`)
+}
+
+func TestImportNamesWhatItSkips(t *testing.T) {
+	rig := newImportRig(t)
+	report := rig.load(hermesSession("a", "l") + "{oops\n" + `{"id":"b","source":"cli","started_at":1,"messages":[1]}` + "\n" + hermesSession("c", "l"))
+	rig.want(report, importCounts, "[2,0,0,2,2]")
+	rig.want(report, "skipped.#.[index,id]", `[[1,null],[2,"b"]]`)
+	rig.want(report, "skipped.1.reason", `"line 3: messages[0] is not an object"`)
+
+	report = rig.load(hermesSession("a", "l") + strings.Repeat("x\n", 10_005))
+	rig.want(report, "[skipped.#,skipped_omitted]", "[10000,5]")
+}
+
+func TestImportOfNothingIsAnError(t *testing.T) {
+	rig := newImportRig(t)
+	for _, file := range []string{"", "a,b\n1,2\n", `{"messages":[]}`, `{"messages":[{"content":"no role"}]}`} {
+		rig.want(rig.load(file), "code", `"invalid"`)
+	}
+}
+
+func TestImportLeavesDeletedSessionsDeletedUnlessAsked(t *testing.T) {
+	rig := newImportRig(t)
+	file := hermesSession("s", "ll")
+	rig.load(file)
+	rig.call("DELETE", "/api/sessions/s", "")
+	rig.want(rig.load(file), "[imported,skipped.0.id,skipped.0.deleted]", `[0,"s",true]`)
+	rig.want(rig.call("GET", "/api/sessions", ""), "total", "0")
+	rig.want(rig.call("POST", "/api/import?restore_deleted=true", file), "skipped", "[]")
+	rig.want(rig.call("GET", "/api/sessions", ""), "sessions.#.stored_count", "[2]")
+}
+
+func TestAnAbandonedImportLeavesWholeSessionsAndCanBeRepeated(t *testing.T) {
+	rig := newImportRig(t)
+	file := strings.Repeat(`{"messages":[{"role":"user","content":"`+strings.Repeat("a ", 150_000)+`"},{"role":"assistant","content":"b"}]}`+"\n", 10)
+	step := rig.Handle(api.Request{Method: "POST", Target: "/api/import", File: io.NewSectionReader(strings.NewReader(file), 0, int64(len(file)))})
+	var progress api.ImportProgress
+	if err := json.Unmarshal(step.Body, &progress); err != nil || step.Status != api.StatusProgress {
+		t.Fatalf("the first step is %d %s", step.Status, step.Body)
+	}
+	done := progress.Sessions
+	if done == 0 || done >= 10 || progress.Messages != 2*done || progress.Bytes == 0 || progress.Bytes >= progress.TotalBytes {
+		t.Fatalf("progress is %+v", progress)
+	}
+	step.Rest.Close()
+	step.Rest.Close()
+	rig.want(rig.call("GET", "/api/sessions/stats", ""), "[total,messages]", fmt.Sprintf("[%d,%d]", done, 2*done))
+	rig.want(rig.load(file), importCounts, fmt.Sprintf("[%d,0,%d,%d,0]", 10-done, done, 2*(10-done)))
+}
+
+func sharedImportFile(t *testing.T, name string) string {
+	dir := os.Getenv("CHATKEEP_SHARED")
+	if dir == "" {
+		t.Skip("CHATKEEP_SHARED does not name the folder of samples")
+	}
+	file, err := os.ReadFile(filepath.Join(dir, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(file)
+}
+
+func TestImportOfTheHermesSampleLeavesOneSessionToSweep(t *testing.T) {
+	file := sharedImportFile(t, "samples/hermes/all-rows.jsonl")
+	rig := newImportRig(t)
+	rig.want(rig.load(file), importCounts, "[15,0,0,47,0]")
+	rig.want(rig.call("GET", "/api/sessions/empty", ""), "sessions.#.id", `["20260808_090000_a00008"]`)
+}
+
+func TestImportOfTheCorpusReadsBackEqual(t *testing.T) {
+	file := sharedImportFile(t, "corpus/dpo-en.jsonl")
+	rig := newImportRig(t)
+	rig.load(file)
+	want, got := map[string]int{}, map[string]int{}
+	tally := func(into map[string]int, value any) {
+		text, _ := json.Marshal(value)
+		into[string(text)]++
+	}
+	for line := range strings.Lines(file) {
+		tally(want, gjson.Parse(line).Value())
+	}
+	for _, session := range rig.call("GET", "/api/sessions?limit=500", "").Get("sessions").Array() {
+		line := session.Get("metadata").Value().(map[string]any)
+		line["messages"] = rig.call("GET", "/api/sessions/"+session.Get("id").Str+"/messages", "").Get("messages.#.{role,content}").Value()
+		tally(got, line)
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("the %d conversations read back differ from the file's %d", len(got), len(want))
+	}
+}

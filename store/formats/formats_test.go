@@ -1,0 +1,209 @@
+package formats
+
+import (
+	"errors"
+	"io"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+const hello = `{"messages":[{"role":"user","content":"héllo 🐦"},{"role":"assistant","content":"hi"}]}`
+
+func section(text string) *io.SectionReader {
+	return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
+}
+
+func readAll(text string) ([]Item, error) {
+	r, err := NewReader(section(text))
+	var items []Item
+	for err == nil {
+		var item Item
+		if item, err = r.Next(); err == nil {
+			items = append(items, item)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return items, err
+}
+
+func records(t *testing.T, text string) []store.Record {
+	t.Helper()
+	items, err := readAll(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all []store.Record
+	for _, item := range items {
+		if item.Err != nil {
+			t.Fatalf("%s: %v", item.Place, item.Err)
+		}
+		all = append(all, item.Record)
+	}
+	return all
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
+	}
+}
+
+func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
+	clean := hello + "\n" + hello + "\n"
+	utf16 := func(order unicode.Endianness) string {
+		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(clean)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return text
+	}
+	for name, text := range map[string]string{
+		"no final newline": strings.TrimSpace(clean),
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"blank lines":      "\n \n" + strings.ReplaceAll(clean, "\n", " \n\t\n"),
+		"BOM":              "\ufeff" + clean,
+		"joined with BOMs": strings.Repeat("\ufeff"+hello+"\n", 2),
+		"UTF-16LE":         utf16(unicode.LittleEndian),
+		"UTF-16BE":         utf16(unicode.BigEndian),
+	} {
+		equal(t, name, records(t, text), records(t, clean))
+	}
+}
+
+func TestABrokenRecordIsNamedAndCostsOnlyItself(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"messages":[{"role":"user","content":"cut`:                  "not valid JSON",
+		`{"messages":[{"role":"user","content":"` + "\xe9" + `"}]}`:   "UTF-8",
+		`{"a":` + strings.Repeat("[", 300) + strings.Repeat("]", 300): "200",
+		`Exported on Tuesday`:                           `"Exported on Tuesday"`,
+		`{"prompt":"a","completion":"b"}`:               `"prompt" "completion"`,
+		`{"messages":[]}`:                               "no messages",
+		`{"messages":[{"role":"user"},7]}`:              "messages[1] is not an object",
+		`{"messages":[{"from":"human"}]}`:               `messages[0] needs a "role"`,
+		`{"source":"cli","started_at":1,"messages":[]}`: `no "id"`,
+	} {
+		items, err := readAll(line + "\n\n" + hello + "\n" + line)
+		if err != nil || len(items) != 3 {
+			t.Fatalf("%s: %d items, %v", line, len(items), err)
+		}
+		equal(t, "the good record's error", items[1].Err, nil)
+		equal(t, "place", items[2].Place, "line 4")
+		equal(t, "index", items[2].Index, 2)
+		if err := items[2].Err; err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func TestAnUnknownFileIsRefusedWithWhatWasFound(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                      "empty",
+		"\ufeff\r\n\n":                          "empty",
+		"PK\x03\x04...":                         "zip",
+		"SQLite format 3\x00...":                "SQLite",
+		"{\x00\"\x00":                           "UTF-16",
+		" [" + hello + "]":                      "array",
+		"{\n  \"messages\": []\n}":              "several lines",
+		"id,title\n1,Hello\n":                   "id,title",
+		`{"mapping":{}}`:                        "mapping",
+		strings.Repeat("x\n", patience) + hello: `line 1: found text that starts "x"`,
+	} {
+		_, err := readAll(text)
+		if !errors.Is(err, store.ErrInvalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.30q: got %v, want invalid with %q", text, err, want)
+		}
+	}
+}
+
+// repeated is an endless file.
+type repeated string
+
+func (r repeated) ReadAt(p []byte, at int64) (int, error) {
+	for n := 0; n < len(p); {
+		n += copy(p[n:], r[(at+int64(n))%int64(len(r)):])
+	}
+	return len(p), nil
+}
+
+func TestAFileIsReadInPiecesWithProgress(t *testing.T) {
+	line := `{"messages":[{"role":"user","content":"` + strings.Repeat("x", 100_000) + "\"}]}\n"
+	r, err := NewReader(io.NewSectionReader(repeated(line), 0, 1<<40))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for n := 1; n <= 5; n++ {
+		if item, err := r.Next(); err != nil || item.Err != nil {
+			t.Fatal(err, item.Err)
+		}
+		if ahead := r.Offset() - int64(n*len(line)); ahead < 0 || ahead > 16<<10 {
+			t.Errorf("after %d lines the offset is off by %d", n, ahead)
+		}
+	}
+}
+
+func TestALongLineOfSomethingElseIsNotHeldInMemory(t *testing.T) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	r, err := NewReader(io.NewSectionReader(repeated(strings.Repeat("x", 4096)), 0, 64<<20))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if item, _ := r.Next(); item.Err == nil {
+		t.Error("the line was accepted")
+	}
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; used > 4<<20 {
+		t.Errorf("allocated %d bytes", used)
+	}
+}
+
+type failing struct{}
+
+func (failing) ReadAt(p []byte, at int64) (int, error) {
+	if at > 0 {
+		return 0, io.ErrClosedPipe
+	}
+	return repeated(hello+"\n").ReadAt(p, 0)
+}
+
+func TestAFailedReadIsNotTheEndOfTheFile(t *testing.T) {
+	r, err := NewReader(io.NewSectionReader(failing{}, 0, 1<<30))
+	for err == nil {
+		_, err = r.Next()
+	}
+	if !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzEveryRecordIsAValidTree(f *testing.F) {
+	f.Add(hello + "\n" + `{"messages":[{"role":"user","id":"m2","state":1},{"role":"x","id":"m2"}]}`)
+	f.Add(hermesLine("lcrrlcl"))
+	f.Fuzz(func(t *testing.T, text string) {
+		items, _ := readAll(text)
+		for _, item := range items {
+			if item.Err != nil {
+				continue
+			}
+			equal(t, "a valid session id", store.CheckSessionID(item.Record.Session.ID), nil)
+			seen := map[string]bool{"": true}
+			for _, row := range item.Record.Rows {
+				if seen[row.ID] || !seen[row.ParentID] || store.CheckMessageID(row.ID) != nil || rawjson.Validate(string(row.Body)) != nil {
+					t.Fatalf("bad row %+v", row)
+				}
+				seen[row.ID] = true
+			}
+			equal(t, "a known head", seen[item.Record.Session.HeadID], true)
+		}
+	})
+}

@@ -1,0 +1,74 @@
+package formats
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+)
+
+// storeKeys are the keys of a message that the store writes itself.
+var storeKeys = []string{"id", "timestamp", "parent_id", "revision", "origin_id", "draft", "state"}
+
+// takeMessages takes a list of objects that each have a role.
+func (o *object) takeMessages(key string) ([]*object, error) {
+	var messages []*object
+	for raw := range rawjson.Elements(o.values[key]) {
+		if raw[0] != '{' {
+			return nil, fmt.Errorf("%s[%d] is not an object", key, len(messages))
+		}
+		message := parseObject(raw)
+		if message.text("role") == "" {
+			return nil, fmt.Errorf(`%s[%d] needs a "role" that is a string; found %s`, key, len(messages), message.describe())
+		}
+		messages = append(messages, message)
+	}
+	o.drop(key)
+	return messages, nil
+}
+
+// body returns what remains of a message, in a form that the store accepts.
+func (o *object) body() json.RawMessage {
+	for _, key := range storeKeys {
+		if o.has(key) {
+			o.setAside(key)
+		}
+	}
+	content := o.values["content"]
+	if kind := rawjson.Kind(content); kind == rawjson.Number || kind == rawjson.Bool {
+		o.setAside("content")
+		o.set("content", `"`+content+`"`)
+	}
+	return o.json()
+}
+
+// setAside keeps a member under the prefix "source_", repeated until the key is free.
+func (o *object) setAside(key string) {
+	free := "source_" + key
+	for o.has(free) {
+		free = "source_" + free
+	}
+	o.set(free, o.values[key])
+	o.drop(key)
+}
+
+// maxSeconds is in the year 5138 as seconds and in 1973 as milliseconds, so it tells them apart.
+const maxSeconds = 1e11
+
+// takeTime returns a member as Unix seconds, or 0. Only seconds are taken out: a time in
+// milliseconds or RFC 3339 is converted and also stays as it was written.
+func (o *object) takeTime(key string) float64 {
+	n, _ := o.number(key)
+	switch {
+	case n > 0 && n < maxSeconds:
+		o.drop(key)
+		return n
+	case n >= maxSeconds && n < maxSeconds*1000:
+		return n / 1000
+	}
+	if t, err := time.Parse(time.RFC3339, o.text(key)); err == nil && t.Unix() > 0 && t.Unix() < maxSeconds {
+		return float64(t.UnixMicro()) / 1e6
+	}
+	return 0
+}
