@@ -1,0 +1,39 @@
+package server
+
+import (
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+)
+
+// NoDashboard tells the user of a server without a site how to get one.
+const NoDashboard = `The API works, but the dashboard's files were not found. ` +
+	`In a checkout of chatkeep, run "./build.sh run"; or run "./build.sh" and pass "--site dist/site".`
+
+// serveSite serves files, and a folder's index.html. It lists no folder and shows no dot file.
+func (s *Server) serveSite(w http.ResponseWriter, r *http.Request) {
+	if s.site == nil {
+		http.Error(w, NoDashboard, http.StatusNotFound)
+		return
+	}
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		w.Header().Set("Allow", "GET, HEAD")
+		http.Error(w, "the API is under /api", http.StatusMethodNotAllowed)
+		return
+	}
+	name := r.URL.Path
+	if strings.HasSuffix(name, "/") {
+		name += "index.html"
+	}
+	name = path.Clean("/" + name)
+	info, err := fs.Stat(s.site, name[1:])
+	if err != nil || !info.Mode().IsRegular() || strings.Contains(name, "/.") {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Cache-Control", "no-cache") // the names stay the same from one release to the next
+	w.Header().Set("X-Frame-Options", "DENY")
+	w.Header().Set("Referrer-Policy", "no-referrer")
+	http.ServeFileFS(w, r, s.site, name)
+}
