@@ -1,0 +1,120 @@
+// Command chatkeep serves, reads and tidies a chat history store. See docs/command.md.
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+// now is the clock of the store and of its upkeep.
+var now = time.Now
+
+// Exit codes.
+const (
+	exitFailed       = 1
+	exitUsage        = 2
+	exitNotConfirmed = 3
+	exitProblems     = 4
+	exitInterrupted  = 130
+)
+
+// An exitError ends the command with a code other than exitFailed.
+type exitError struct {
+	code    int
+	message string
+}
+
+func (e *exitError) Error() string { return e.message }
+
+// app is what a command knows of the world, so that tests can run one in their own process.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// canAsk says that a person is at stdin, and canRedraw that stderr is a terminal.
+	canAsk, canRedraw bool
+	getenv            func(string) string
+
+	dbPath string
+	json   bool
+	out    *bufio.Writer // stdout; remembers a failed write
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills
+	a := &app{
+		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
+		canAsk:    term.IsTerminal(int(os.Stdin.Fd())),
+		canRedraw: term.IsTerminal(int(os.Stderr.Fd())),
+		getenv:    os.Getenv,
+	}
+	os.Exit(a.run(ctx, os.Args[1:]))
+}
+
+// run runs one command line and returns its exit code.
+func (a *app) run(ctx context.Context, args []string) int {
+	a.out = bufio.NewWriter(a.stdout)
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(a.out)
+	root.SetErr(a.stderr)
+	parsed := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("db") && a.dbPath == "" {
+			return errors.New("--db is empty; give it a file, or leave it out for the default")
+		}
+		parsed = true
+		return nil
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if flushed := a.out.Flush(); err == nil {
+		err = flushed
+	}
+	switch {
+	case err == nil:
+		return 0
+	case !parsed:
+		err = &exitError{exitUsage, fmt.Sprintf("%v\nRun %q for help.", err, cmd.CommandPath()+" --help")}
+	case errors.Is(err, context.Canceled):
+		err = &exitError{exitInterrupted, "interrupted"}
+	}
+	a.notef("chatkeep: %s\n", plain(err.Error()))
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return exit.code
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "chatkeep",
+		Short: "A chat history store that does not lose transcripts",
+		Long: `chatkeep keeps an AI chat's sessions and transcripts in one SQLite file.
+Every command works while "chatkeep serve" has the same file open.
+
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not confirmed and nothing removed,
+4 finished but found problems (check, import), 130 interrupted.`,
+		Example: `  chatkeep import sessions.jsonl
+  chatkeep list
+  chatkeep serve`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVar(&a.dbPath, "db", "", "database `FILE` (default: chatkeep/chatkeep.db in your data directory)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	root.AddCommand(
+		a.serveCommand(), a.importCommand(), a.listCommand(), a.showCommand(),
+		a.sweepCommand(), a.pruneCommand(), a.trashCommand(), a.checkCommand(),
+	)
+	return root
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+)
+
+func (a *app) sweepCommand() *cobra.Command {
+	var flags consent
+	cmd := &cobra.Command{
+		Use:   "sweep",
+		Short: "Move empty sessions to the trash",
+		Long: `Show the empty sessions, ask, and move them to the trash.
+
+A session is empty when it has ended, is neither archived nor pinned, and has no stored
+message at all. One whose messages were all rewound or compacted is not empty.`,
+		Args: cobra.NoArgs,
+		RunE: a.withStore(func(c client, _ []string) error {
+			const path = "/api/sessions/empty"
+			preview, err := c.get(path, nil)
+			if err != nil {
+				return err
+			}
+			return a.remove(c.ctx, flags, removal{
+				preview:  preview,
+				total:    preview.Get("count").Int(),
+				none:     "No session is empty.",
+				countKey: "deleted",
+				commit: func() (gjson.Result, error) {
+					return c.send(http.MethodDelete, path, params{"token": preview.Get("token").Str})
+				},
+			})
+		}),
+	}
+	flags.addFlags(cmd)
+	return cmd
+}
+
+func (a *app) pruneCommand() *cobra.Command {
+	var flags consent
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Move old, ended sessions to the trash",
+		Long: `Show the ended sessions that match every filter, ask, and move them to the trash.
+
+Open and pinned sessions are never pruned. Ages and sizes count every stored message,
+rewound and compacted ones too.`,
+		Example: `  chatkeep prune --dry-run
+  chatkeep prune --older-than-days 30 --source cron --yes`,
+		Args: cobra.NoArgs,
+	}
+	// Each filter has the name of the API's parameter, with hyphens.
+	set := cmd.Flags()
+	filters := map[string]any{
+		"older-than-days":  set.Float64("older-than-days", 90, "only sessions whose newest message is older than `N` days"),
+		"source":           set.String("source", "", "only sessions from this `SOURCE`"),
+		"end-reason":       set.String("end-reason", "", "only sessions that ended for this `REASON`"),
+		"model-like":       set.String("model-like", "", "only sessions whose model contains `TEXT`"),
+		"title-like":       set.String("title-like", "", "only sessions whose title contains `TEXT`"),
+		"min-messages":     set.Uint("min-messages", 0, "only sessions with at least `N` stored messages"),
+		"max-messages":     set.Uint("max-messages", 0, "only sessions with at most `N` stored messages"),
+		"include-archived": set.Bool("include-archived", false, "take archived sessions too"),
+	}
+	flags.addFlags(cmd)
+	cmd.RunE = a.withStore(func(c client, _ []string) error {
+		const path = "/api/sessions/prune"
+		p := params{"dry_run": true}
+		for name, value := range filters {
+			if !set.Changed(name) {
+				continue
+			}
+			if set.Lookup(name).Value.String() == "" {
+				// It is most likely an unset shell variable, and ignoring it would take more than was meant.
+				return &exitError{exitUsage, fmt.Sprintf("--%s is empty; give it a value or leave it out", name)}
+			}
+			p[strings.ReplaceAll(name, "-", "_")] = value
+		}
+		preview, err := c.send(http.MethodPost, path, p)
+		if err != nil {
+			return err
+		}
+		return a.remove(c.ctx, flags, removal{
+			preview:  preview,
+			total:    preview.Get("matched").Int(),
+			none:     "No ended session matches.",
+			countKey: "removed",
+			commit: func() (gjson.Result, error) {
+				p["dry_run"], p["token"] = false, preview.Get("token").Str
+				return c.send(http.MethodPost, path, p)
+			},
+		})
+	})
+	return cmd
+}
