@@ -185,8 +185,8 @@ func TestShowSaysThatThereIsMoreThanTheLiveTranscript(t *testing.T) {
 func TestStoredTextCannotSteerTheTerminal(t *testing.T) {
 	s := newShell(t)
 	const text = `"\u001b]0;x\u0007\r\b` + "\u009b\u202e\x7f" + `"`
-	file := s.file(`{"id":"s","source":`+text+`,"title":`+text+`,"started_at":1,"ended_at":2,"end_reason":`+text+
-		`,"messages":[{"role":`+text+`,"content":`+text+`,"tool_calls":[{"name":`+text+`}]}]}`, "\x1b[2J", `{`+text+`:1}`)
+	file := s.file(`{"id":"s","source":"cli","title":`+text+`,"started_at":1,"ended_at":2,`+
+		`"messages":[{"role":"tool","tool_name":`+text+`,"content":`+text+`,"tool_calls":[{"name":`+text+`}]}]}`, "\x1b[2J", `{`+text+`:1}`)
 	stdout, stderr := s.run(exitProblems, "import", file)
 	all := stdout + stderr
 	for _, line := range []string{"list", "show s", "prune --dry-run", "list --json", "show s --json"} {
