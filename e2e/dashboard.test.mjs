@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Driver } from "./driver.mjs";
 import { hermesSessions, jsonl } from "./fixtures.mjs";
 import { startChromium } from "./hosts/chromium.mjs";
 import { unless } from "./hosts/index.mjs";
+import { launch } from "./hosts/native.mjs";
 import { serveSite } from "./hosts/site.mjs";
 
 test("the dashboard imports a Hermes export and sweeps only what is empty", {
@@ -65,4 +67,23 @@ test("the dashboard imports a Hermes export and sweeps only what is empty", {
   await click("Sourdough starter");
   await see("2 messages", region("Transcript"));
   assert.deepEqual(errors, []);
+});
+
+test("the address that serve prints shows the server's store, and hides the token", {
+  skip: unless("chromium"),
+}, async (t) => {
+  const server = await (await launch({ plain: true })).open();
+  t.after(server.close);
+  await new Driver(server).chat("s", ["u1"], { title: "Kept by the server" });
+  const browser = await startChromium();
+  t.after(() => browser.close());
+  const [page] = browser.pages();
+
+  await page.goto(`${server.url}/#token=${server.token}`);
+  await page.getByText("Kept by the server").waitFor();
+  assert.equal(page.url(), `${server.url}/`);
+  await page.reload();
+  await page.getByText("Kept by the server").waitFor();
+  await page.getByRole("button", { name: "Show this browser’s history" }).click();
+  await page.getByText("No sessions yet").waitFor();
 });

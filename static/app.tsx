@@ -1,13 +1,13 @@
-import type { Chatkeep } from "chatkeep";
 import { useState } from "preact/hooks";
 import { ImportButton } from "./import.tsx";
 import { Sessions } from "./sessions.tsx";
+import { leaveServer, type Source } from "./source.ts";
 import { type Dashboard, DashboardContext } from "./state.ts";
 import { SweepButton } from "./sweep.tsx";
 import { reason } from "./text.ts";
 import { Trash } from "./trash.tsx";
 
-export function App({ store }: { store: Chatkeep }) {
+export function App({ store, onServer }: Source) {
   const [view, setView] = useState("Sessions");
   const [generation, setGeneration] = useState(0);
   const [notice, setNotice] = useState({ text: "", failed: false });
@@ -22,7 +22,7 @@ export function App({ store }: { store: Chatkeep }) {
     <DashboardContext.Provider value={{ store, generation, act, fail }}>
       <header>
         <h1>chatkeep</h1>
-        <span class="quiet">in this browser</span>
+        <span class="quiet">{onServer ? `on the server at ${location.host}` : "in this browser"}</span>
         <nav>
           {["Sessions", "Trash"].map((name) => (
             <button key={name} type="button" aria-pressed={view === name} onClick={() => setView(name)}>
@@ -30,6 +30,11 @@ export function App({ store }: { store: Chatkeep }) {
             </button>
           ))}
         </nav>
+        {onServer && (
+          <button type="button" onClick={leaveServer}>
+            Show this browser’s history
+          </button>
+        )}
         <ImportButton />
         <SweepButton />
       </header>

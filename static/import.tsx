@@ -14,7 +14,7 @@ export function ImportButton() {
     const file = input.files?.[0];
     if (!file) return;
     input.value = ""; // so that choosing the same file again is a change
-    const onProgress = (p: ImportProgress) => setPercent(Math.floor((100 * p.bytes_read) / p.bytes_total));
+    const onProgress = (p: ImportProgress) => setPercent(Math.floor((100 * p.bytes) / p.total_bytes));
     setPercent(0);
     await act(async () => describe(await store.import(file, { onProgress })));
     setPercent(undefined);
@@ -30,13 +30,15 @@ export function ImportButton() {
   );
 }
 
-function describe({ imported, merged, unchanged, messages, skipped }: ImportReport): string {
+function describe(report: ImportReport): string {
+  const { imported, merged, unchanged, messages, skipped, skipped_omitted = 0 } = report;
+  const unlisted = skipped.length + skipped_omitted - skipsShown;
   return [
     `Imported ${counted(imported, "session")} and ${counted(messages, "message")}.`,
     merged > 0 && `Updated ${counted(merged, "session")}.`,
     unchanged > 0 && `Already had ${counted(unchanged, "session")}.`,
     ...skipped.slice(0, skipsShown).map((s) => `Skipped ${s.id || `record ${s.index + 1}`}: ${s.reason}`),
-    skipped.length > skipsShown && `Skipped ${counted(skipped.length - skipsShown, "more record")}.`,
+    unlisted > 0 && `Skipped ${counted(unlisted, "more record")}.`,
   ]
     .filter(Boolean)
     .join("\n");

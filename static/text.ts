@@ -24,7 +24,8 @@ export function sizeOf({ message_count, stored_count }: Session): string {
 }
 
 /** The readable part of a message. A part that is not text is shown by its type. */
-export function textOf({ content, parts }: Message): string {
+export function textOf({ content, parts, redacted }: Message): string {
+  if (redacted === true && content === "") return "[redacted]";
   const body = content ?? parts ?? "";
   if (typeof body === "string") return body;
   if (!Array.isArray(body)) return JSON.stringify(body, null, 2);
