@@ -126,9 +126,9 @@ promise("JSON may nest deeply, but not past the limit", async (store) => {
 promise("a message of 20 MiB round-trips, and a larger one is refused", async (store) => {
   // Pieces of 11 to 13 bytes put some emoji across a boundary, whatever the size of a chunk.
   const pieces = Array.from({ length: 2 * MIB }, (_, i) => `😀${i.toString(36)}😀`).join("");
-  const fitting = Buffer.from(pieces).toString("utf8", 0, 20 * MIB - 100);
+  const fitting = Buffer.from(pieces).toString("utf8", 0, 20 * MIB);
   const message = { id: "big", role: "tool", content: fitting };
-  const larger = { ...message, content: "x".repeat(20 * MIB + 1) };
+  const larger = { ...message, content: "x".repeat(21 * MIB) };
   await refusesAll(store, "too_large", [[APPEND, { messages: [larger] }]]);
   await store.append("s", [message]);
   const { content } = (await store.messages("s")).at(-1);

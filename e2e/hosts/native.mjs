@@ -35,7 +35,7 @@ async function open(command, file) {
   setClock(0);
   let server = await start();
   return Object.assign(
-    overHttp(() => server.url),
+    overHttp(() => server),
     {
       file,
       setClock,

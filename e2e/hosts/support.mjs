@@ -41,15 +41,16 @@ export async function serve(command, args, { env, cwd, ready }) {
     child.kill(signal);
     await exited;
   };
-  return { url, stop };
+  return { url, stop, output: () => output };
 }
 
-export async function readReply(response) {
+async function readReply(response) {
   return { status: response.status, type: response.headers.get("Content-Type"), text: await response.text() };
 }
 
-/** The part of a store that all network hosts share. `address()` may change at a restart. */
-export function overHttp(address) {
+/** The part of a store that all network hosts share. `server()` may change at a restart. */
+export function overHttp(server, prefix = "") {
+  const address = () => server().url + prefix;
   return {
     token: TOKEN,
     get url() {
@@ -57,7 +58,14 @@ export function overHttp(address) {
     },
     async send(path, init) {
       const headers = { Authorization: `Bearer ${TOKEN}`, ...init.headers };
-      return readReply(await fetch(address() + path, { ...init, headers }));
+      try {
+        return await readReply(await fetch(address() + path, { ...init, headers }));
+      } catch (cause) {
+        await sleep(100); // for the server's last words
+        throw new Error(`${init.method} ${path} got no answer. The server wrote:\n${server().output()}`, {
+          cause,
+        });
+      }
     },
     async run(fn, argument) {
       const { connect } = await import("chatkeep");

@@ -1,4 +1,5 @@
 // `wrangler dev` on the real worker/wrangler.jsonc, one Durable Object for each store.
+import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { overHttp, ROOT, scratch, serve, TOKEN } from "./support.mjs";
@@ -16,20 +17,21 @@ export async function launch({ plain = false, secrets = { CHATKEEP_TOKEN: TOKEN 
       server = await start();
     };
     return Object.assign(
-      overHttp(() => server.url),
+      overHttp(() => server),
       { restart, close() {} },
     );
   }
 
   async function openWrapped() {
-    const url = `${server.url}/stores/${opened++}`;
-    const control = async (path) => (await fetch(`${url}/test/${path}`, { method: "POST" })).json();
+    const prefix = `/stores/${opened++}`;
+    const control = async (path) =>
+      (await fetch(`${server.url}${prefix}/test/${path}`, { method: "POST" })).json();
     await control("clock?seconds=0");
     return Object.assign(
-      overHttp(() => url),
+      overHttp(() => server, prefix),
       {
         setClock: (seconds) => control(`clock?seconds=${seconds}`),
-        restart: () => control("abort"),
+        restart: async () => assert.match(await control("abort"), /restarted by a test/),
         alarmsRun: () => control("alarms"),
         close() {},
       },
