@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -160,7 +161,7 @@ func TestWorkStopsWhenTheCallerHangsUp(t *testing.T) {
 	hangUp()
 	steps := &script{statuses: []int{102, 102, 200}}
 	defer func() {
-		if recover() != http.ErrAbortHandler || !steps.closed || len(steps.statuses) != 2 {
+		if err, _ := recover().(error); !errors.Is(err, http.ErrAbortHandler) || !steps.closed || len(steps.statuses) != 2 {
 			t.Errorf("the work was left as %+v", steps)
 		}
 	}()

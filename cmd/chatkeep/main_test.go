@@ -60,7 +60,7 @@ func (s *shell) gives(path, want string, args ...string) {
 }
 
 func (s *shell) file(lines ...string) string {
-	path := filepath.Join(s.T.TempDir(), "chats.jsonl")
+	path := filepath.Join(s.TempDir(), "chats.jsonl")
 	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o600); err != nil {
 		s.Fatal(err)
 	}
