@@ -171,15 +171,14 @@ func (t *tree) reveal(n *node) bool {
 		if slices.Contains(l.shown, n) {
 			return true
 		}
-		var blocker *overlay
-		for m := n; blocker == nil; m = m.overlay.through {
-			if by := l.hiddenBy[m]; by != nil && !needed[by] {
-				blocker = by
-			} else if m.overlay == nil {
+		m := n
+		for l.hiddenBy[m] == nil || needed[l.hiddenBy[m]] {
+			if m.overlay == nil {
 				return false
 			}
+			m = m.overlay.through
 		}
-		blocker.lifted = true
+		l.hiddenBy[m].lifted = true
 	}
 }
 

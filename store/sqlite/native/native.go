@@ -46,9 +46,12 @@ func Open(path string) (sqlite.Conn, error) {
 // it over. A VFS without shared memory needs exclusive.
 func Adopt(db *sqlite3.Conn, exclusive bool) (sqlite.Conn, error) {
 	c := &conn{db: db, prepared: map[string]*sqlite3.Stmt{}}
-	err := errors.Join(db.BusyTimeout(patience), fts5.Register(db))
+	err := db.BusyTimeout(patience)
 	if err == nil {
 		err = c.configure(exclusive)
+	}
+	if err == nil {
+		err = classify(fts5.Register(db))
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())

@@ -1,0 +1,374 @@
+package store_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/chatkeep/chatkeep/internal/storetest"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+// TestMain seeds the property tests. -rapid.seed=0 picks a new seed.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.steps": "60", "rapid.nofailfile": "true"} {
+		must(0, flag.Set(name, value))
+	}
+	os.Exit(m.Run())
+}
+
+// chat is what the model expects of a session. It knows nothing of trees or overlays.
+type chat struct {
+	live    []string        // the texts of the transcript
+	written map[string]bool // every text that must be readable
+	trashed bool
+}
+
+type model struct {
+	*storetest.Store
+	chats map[string]*chat
+	gone  []string // texts that must be nowhere
+	n     int
+}
+
+type object = map[string]any
+
+func TestAllThatWasWrittenStaysReadableAndResendingChangesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := &model{Store: storetest.New(t), chats: map[string]*chat{}}
+		m.create(t)
+		t.Repeat(map[string]func(*rapid.T){
+			"": m.check, "create": m.create, "fork": m.fork, "append": m.append, "append more": m.append,
+			"branch": m.branch, "rewind": m.rewind, "compact": m.compact, "compact again": m.compact,
+			"replace": m.replace, "restore": m.restore, "undo": m.undo, "revise": m.revise, "remove": m.remove,
+			"redact": m.redact, "tidy": m.tidy,
+		})
+	})
+}
+
+// send makes a write twice, and returns the first reply.
+func (m *model) send(t *rapid.T, target string, body object, mayFail ...string) (reply object) {
+	m.n++
+	if body == nil {
+		body = object{}
+	}
+	req := storetest.Request(target, body)
+	req.IdempotencyKey = fmt.Sprint("key", m.n)
+	before := m.Dump()
+	first := m.Handle(req)
+	t.Logf("%s %.400s -> %.200s", target, req.Body, first.Body)
+	must(0, json.Unmarshal(first.Body, &reply))
+	if first.Status == 200 {
+		before = m.Dump()
+	} else if !slices.Contains(mayFail, reply["code"].(string)) {
+		t.Fatalf("%s failed: %s", target, first.Body)
+	}
+	if second := m.Handle(req); second.Status != first.Status || m.Dump() != before {
+		t.Fatalf("resending or failing %s changed the store, or answered %s", target, second.Body)
+	}
+	return reply
+}
+
+// text returns a word that was never used before. Some are long enough for a chunk.
+func (m *model) text(t *rapid.T, c *chat) string {
+	m.n++
+	text := fmt.Sprintf("w%dx", m.n)
+	if rapid.IntRange(0, 30).Draw(t, "size") == 7 {
+		text += strings.Repeat(".", 17<<10)
+	}
+	c.written[text] = true
+	return text
+}
+
+func (m *model) fresh(t *rapid.T, c *chat, least int) (messages []any, texts []string) {
+	messages = []any{}
+	for range rapid.IntRange(least, 3).Draw(t, "count") {
+		text := m.text(t, c)
+		role := rapid.SampledFrom([]string{"user", "assistant"}).Draw(t, "role")
+		messages, texts = append(messages, object{"id": fmt.Sprint("m", m.n), "role": role, "content": text}), append(texts, text)
+	}
+	return messages, texts
+}
+
+func (m *model) pick(t *rapid.T) (id, path string, c *chat) {
+	var open []string
+	for _, id := range slices.Sorted(maps.Keys(m.chats)) {
+		if !m.chats[id].trashed {
+			open = append(open, id)
+		}
+	}
+	if open == nil {
+		t.Skip("no session")
+	}
+	id = rapid.SampledFrom(open).Draw(t, "session")
+	return id, "/api/sessions/" + id, m.chats[id]
+}
+
+func (m *model) message(t *rapid.T, id string, all bool) (int, store.Message) {
+	messages := m.Read(id, store.ReadOptions{All: all})
+	if len(messages) == 0 {
+		t.Skip("no message")
+	}
+	i := rapid.IntRange(0, len(messages)-1).Draw(t, "message")
+	return i, messages[i]
+}
+
+func (m *model) texts(id string) (texts []string) {
+	for _, message := range m.Read(id, store.ReadOptions{Limit: 3}) {
+		texts = append(texts, message.Text())
+	}
+	return texts
+}
+
+func (m *model) newChat(t *rapid.T) (string, *chat) {
+	if len(m.chats) == 3 {
+		t.Skip("enough sessions")
+	}
+	m.n++
+	return fmt.Sprint("s", m.n), &chat{written: map[string]bool{}}
+}
+
+func (m *model) create(t *rapid.T) {
+	id, c := m.newChat(t)
+	m.send(t, "POST /api/sessions", object{"id": id, "session_key": "key"})
+	m.chats[id] = c
+}
+
+func (m *model) fork(t *rapid.T) {
+	from, path, parent := m.pick(t)
+	i, at := m.message(t, from, false)
+	id, c := m.newChat(t)
+	m.send(t, "POST "+path+"/fork", object{"id": id, "message_id": at.ID})
+	c.live = slices.Clone(parent.live[:i+1])
+	for _, text := range c.live {
+		c.written[text] = true
+	}
+	m.chats[id] = c
+}
+
+func (m *model) append(t *rapid.T) {
+	_, path, c := m.pick(t)
+	messages, texts := m.fresh(t, c, 1)
+	m.send(t, "POST "+path+"/messages", object{"messages": messages})
+	m.send(t, "POST "+path+"/messages", object{"messages": messages}) // under another key, the ids do the job
+	c.live = append(c.live, texts...)
+}
+
+func (m *model) branch(t *rapid.T) {
+	id, path, c := m.pick(t)
+	i, parent := m.message(t, id, false)
+	messages, texts := m.fresh(t, c, 1)
+	m.send(t, "POST "+path+"/messages", object{"messages": messages, "parent_id": parent.ID})
+	c.live = append(c.live[:i+1:i+1], texts...)
+}
+
+// becomes sets the transcript after a rewrite, or else undoes the rewrite and expects the old one.
+func (m *model) becomes(t *rapid.T, id string, live []string) {
+	c := m.chats[id]
+	if got := m.texts(id); !slices.Equal(got, live) {
+		t.Fatalf("the transcript is %.20q, want %.20q", got, live)
+	}
+	dropped := len(live) < len(c.live) || !slices.Equal(live[:len(c.live)], c.live)
+	if dropped && rapid.IntRange(0, 3).Draw(t, "undo") == 2 {
+		m.send(t, "POST /api/sessions/"+id+"/restore", object{})
+	} else {
+		c.live = live
+	}
+}
+
+func (m *model) rewind(t *rapid.T) {
+	id, path, c := m.pick(t)
+	i, target := m.message(t, id, false)
+	m.send(t, "POST "+path+"/rewind", object{"message_id": target.ID, "confirm_empty_truncate": i == 0})
+	m.becomes(t, id, slices.Clone(c.live[:i]))
+}
+
+func (m *model) compact(t *rapid.T) {
+	id, path, c := m.pick(t)
+	i, through := m.message(t, id, false)
+	messages, texts := m.fresh(t, c, 0)
+	m.send(t, "POST "+path+"/compact", object{"messages": messages, "through": through.ID})
+	m.becomes(t, id, append(texts, c.live[i+1:]...))
+}
+
+func (m *model) replace(t *rapid.T) {
+	id, path, c := m.pick(t)
+	list, want := []any{}, []string(nil)
+	for i, old := range m.Read(id, store.ReadOptions{}) {
+		switch how := rapid.IntRange(0, 9).Draw(t, "edit"); {
+		case how == 5 && i > 0:
+			continue
+		case how == 6:
+			want = append(want, m.text(t, c))
+			list = append(list, object{"id": old.ID, "role": old.Role, "content": want[len(want)-1]})
+		case how == 7:
+			list, want = append(list, old.Body), append(want, old.Text())
+		default:
+			list, want = append(list, old), append(want, old.Text())
+		}
+	}
+	messages, texts := m.fresh(t, c, 0)
+	list, want = append(list, messages...), append(want, texts...)
+	reply := m.send(t, "PUT "+path+"/messages", object{"messages": list, "expected_version": m.Seen(id).ExpectedVersion})
+	if again := m.send(t, "PUT "+path+"/messages", object{"messages": list}); fmt.Sprint(again) != fmt.Sprint(reply) {
+		t.Fatalf("saving the same list again gave %v, not %v", again, reply)
+	}
+	m.becomes(t, id, want)
+}
+
+func (m *model) restore(t *rapid.T) {
+	id, path, c := m.pick(t)
+	_, target := m.message(t, id, true)
+	m.send(t, "POST "+path+"/restore", object{"message_id": target.ID})
+	if !slices.ContainsFunc(m.Read(id, store.ReadOptions{}), func(live store.Message) bool { return live.ID == target.ID }) {
+		t.Fatalf("%s is not live after its restore", target.ID)
+	}
+	c.live = m.texts(id)
+}
+
+func (m *model) undo(t *rapid.T) {
+	id, path, c := m.pick(t)
+	m.send(t, "POST "+path+"/restore", object{}, "invalid")
+	c.live = m.texts(id)
+}
+
+func (m *model) revise(t *rapid.T) {
+	id, path, c := m.pick(t)
+	i, target := m.message(t, id, false)
+	if target.Text() == "" {
+		t.Skip("redacted")
+	}
+	c.live[i] = m.text(t, c)
+	m.send(t, "PUT "+path+"/messages/"+target.ID, object{"message": object{"role": target.Role, "content": c.live[i]}})
+}
+
+func (m *model) remove(t *rapid.T) {
+	id, path, c := m.pick(t)
+	i, target := m.message(t, id, false)
+	m.send(t, "DELETE "+path+"/messages/"+target.ID, nil)
+	c.live = slices.Delete(c.live, i, i+1)
+}
+
+// readable returns every text that a session holds, with the id that its versions share.
+func (m *model) readable(id string) map[string][]string {
+	texts := map[string][]string{}
+	for _, message := range m.Read(id, store.ReadOptions{All: true, Limit: 7}) {
+		base := message.OriginID
+		if base == "" {
+			base = message.ID
+		}
+		texts[message.Text()] = append(texts[message.Text()], base)
+		if message.Revision > 1 {
+			// The route resolves an id to its live version, so an archived version's revisions are read from the table.
+			for _, body := range m.Texts(`
+				SELECT iif(instr(r.body, x'00'), (SELECT data FROM chunks WHERE instr(r.body, hash)), CAST(r.body AS TEXT) ->> 'content')
+				FROM revisions r JOIN messages m ON m.seq = r.message JOIN sessions s ON s.key = m.session
+				WHERE s.id = ? AND m.id = ?`, id, message.ID) {
+				texts[body] = append(texts[body], base)
+			}
+		}
+	}
+	return texts
+}
+
+func (m *model) redact(t *rapid.T) {
+	id, path, _ := m.pick(t)
+	_, target := m.message(t, id, false)
+	base := target.OriginID
+	if base == "" {
+		base = target.ID
+	}
+	erased, elsewhere := map[string]bool{}, map[string]bool{}
+	for id, c := range m.chats {
+		for text, bases := range m.readable(id) {
+			if slices.Contains(bases, base) {
+				erased[text] = true
+				delete(c.written, text)
+			}
+			// A list without ids can copy a text into a message of its own.
+			elsewhere[text] = elsewhere[text] || slices.ContainsFunc(bases, func(b string) bool { return b != base })
+		}
+		for i, message := range m.Read(id, store.ReadOptions{}) {
+			if message.ID == base || message.OriginID == base {
+				c.live[i] = ""
+			}
+		}
+	}
+	m.send(t, "POST "+path+"/messages/"+target.ID+"/redact", object{"confirm": true})
+	for text := range erased {
+		if text != "" && !elsewhere[text] {
+			m.gone = append(m.gone, strings.TrimRight(text, "."))
+		}
+	}
+}
+
+// tidy runs the removals. Only a delete or a purge that names a session may take one that has text.
+func (m *model) tidy(t *rapid.T) {
+	id := "none"
+	if len(m.chats) > 0 {
+		id = rapid.SampledFrom(slices.Sorted(maps.Keys(m.chats))).Draw(t, "session")
+	}
+	path, named := "/api/sessions/"+id, false
+	switch rapid.IntRange(0, 8).Draw(t, "removal") {
+	case 0:
+		m.send(t, "POST "+path+"/end", object{"reason": "done"}, "trashed", "not_found")
+	case 1:
+		m.send(t, "DELETE /api/sessions/empty", nil)
+	case 2:
+		m.send(t, "POST /api/sessions/prune", object{"older_than_days": 0, "max_messages": 0})
+	case 3:
+		m.Wait(100 * day)
+		m.send(t, "POST /api/maintenance", object{"trash_after_days": 1e6})
+	case 4:
+		m.send(t, "DELETE "+path+"?if_empty=true", nil, "not_found")
+	case 5:
+		named = m.send(t, "DELETE "+path, nil, "not_found")["ok"] == true
+	case 6:
+		m.send(t, "POST /api/trash/"+id+"/restore", nil, "not_found")
+	case 7:
+		m.Wait(-time.Hour)
+	case 8:
+		if m.send(t, "DELETE /api/trash/"+id, nil, "not_found")["ok"] == true {
+			if !m.chats[id].trashed {
+				t.Fatalf("%s was purged from outside the trash", id)
+			}
+			delete(m.chats, id)
+		}
+	}
+	for other, c := range m.chats {
+		trashed := must(m.Session(other)).DeletedAt != 0
+		if trashed && !c.trashed && len(m.readable(other)) > 0 && (!named || other != id) {
+			t.Fatalf("a sweep took %s, which has messages", other)
+		}
+		c.trashed = trashed
+	}
+}
+
+func (m *model) check(t *rapid.T) {
+	m.MustBeSound()
+	for id, c := range m.chats {
+		if got := m.texts(id); !slices.Equal(got, c.live) {
+			t.Fatalf("the transcript of %s is %.20q, want %.20q", id, got, c.live)
+		}
+		readable := m.readable(id)
+		for text := range c.written {
+			if readable[text] == nil {
+				t.Fatalf("%s has lost %.20q", id, text)
+			}
+		}
+	}
+	dump := m.Dump()
+	for _, text := range m.gone {
+		if strings.Contains(dump, text) {
+			t.Fatalf("%.20q was redacted, and is still stored", text)
+		}
+	}
+}
