@@ -49,8 +49,8 @@ export class Chatkeep {
   }
 
   /** Starts a child session with a copy of the path up to a message. */
-  async forkSession(id: string, messageId?: string): Promise<T.Session> {
-    return this.#write("POST", `${sessionPath(id)}/fork`, { message_id: messageId });
+  async forkSession(id: string, options?: T.ForkOptions): Promise<T.Session> {
+    return this.#write("POST", `${sessionPath(id)}/fork`, options);
   }
 
   /** Binds a session to a client, and reopens it if it was reaped. */

@@ -50,6 +50,13 @@ export type SessionChanges = Partial<
   Pick<Session, "title" | "archived" | "pinned" | "model" | "system_prompt" | "metadata">
 >;
 
+export interface ForkOptions {
+  /** The last message to copy. */
+  message_id?: string;
+  id?: string;
+  title?: string;
+}
+
 export interface PageOptions {
   limit?: number;
   /** The `next_cursor` of the page before. */
@@ -105,6 +112,8 @@ export interface Message {
   /** The id that the caller gave, when a replace had to store this version under another. */
   origin_id?: string | null;
   state: MessageState;
+  /** Set when the text has been erased. */
+  redacted?: true;
   content?: unknown;
   [key: string]: unknown;
 }
@@ -113,9 +122,21 @@ export interface MessageOptions extends PageOptions {
   include?: "live" | "all";
 }
 
+/** Summary messages that stand in for the path up to `through`, unless they have been lifted. */
+export interface Compaction {
+  id: string;
+  through: string;
+  summary: string[];
+  lifted: boolean;
+}
+
 export interface MessagePage {
   messages: Message[];
   next_cursor: string | null;
+  version: string;
+  head_id: string | null;
+  /** Given with `include: "all"`. */
+  compactions?: Compaction[];
 }
 
 export interface WriteOptions {
@@ -137,7 +158,7 @@ export type RewindOptions = TruncateOptions &
   ({ message_id: string } | { ordinal: number; expected_version: string });
 
 /** What a compaction covers: the turns up to a message, or all that a version had. */
-export type CompactOptions = WriteOptions & ({ through: string } | { expected_version: string });
+export type CompactOptions = TruncateOptions & ({ through: string } | { expected_version: string });
 
 export interface RestoreOptions extends WriteOptions {
   /** Absent: undo the last rewind, replace or compaction. */

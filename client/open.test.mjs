@@ -1,0 +1,108 @@
+// What only a store in the browser has. The routes themselves are tested in e2e/.
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+import { startChromium } from "../e2e/hosts/chromium.mjs";
+import { unless } from "../e2e/hosts/index.mjs";
+import { serveSite } from "../e2e/hosts/site.mjs";
+
+describe("open", { skip: unless("chromium"), concurrency: true }, () => {
+  let browser;
+  let site;
+  before(async () => {
+    [browser, site] = await Promise.all([startChromium(), serveSite()]);
+  });
+  after(async () => {
+    await browser.close();
+    site.stop();
+  });
+
+  /** A page with `chatkeep` loaded, and `failure(promise)` to describe a rejection. */
+  async function newPage(library = "/chatkeep.js") {
+    const page = await browser.newPage();
+    await page.goto(`${site.url}/blank.html`);
+    await page.evaluate(async (library) => {
+      globalThis.chatkeep = await import(library);
+      globalThis.failure = (promise) => promise.then(String, (e) => `${e.name} ${e.code}: ${e.message}`);
+    }, library);
+    return page;
+  }
+
+  test("it works under a sub-path, on a server that does not know the wasm type", async () => {
+    const asked = [];
+    await browser.route("**/app/v1/*", async (route) => {
+      const url = route.request().url().replace("/app/v1", "");
+      asked.push(new URL(url).pathname);
+      const contentType = url.endsWith(".wasm") ? "application/octet-stream" : "text/javascript";
+      await route.fulfill({ body: Buffer.from(await (await fetch(url)).arrayBuffer()), contentType });
+    });
+    const page = await newPage("/app/v1/chatkeep.js");
+    assert.equal(await page.evaluate(async () => (await (await chatkeep.open("sub")).stats()).total), 0);
+    assert.deepEqual(asked.sort(), [
+      "/chatkeep-worker.js",
+      "/chatkeep.js",
+      "/chatkeep.wasm",
+      "/sqlite3.wasm",
+    ]);
+  });
+
+  test("a failed download is named, and leaves the store free to open again", async () => {
+    const page = await newPage();
+    await page.route("**/chatkeep.wasm", (route) => route.fulfill({ status: 404 }), { times: 1 });
+    const open = () => page.evaluate(() => failure(chatkeep.open("retry").then(() => "opened")));
+    assert.match(await open(), /unavailable: cannot load .*chatkeep\.wasm.*404/);
+    assert.equal(await open(), "opened");
+  });
+
+  test("a second tab is told that the store is in use, and gets it once the first lets go", async () => {
+    const [first, second] = await Promise.all([newPage(), newPage()]);
+    await first.evaluate(async () => (await chatkeep.open("tabs")).createSession({ id: "s" }));
+    assert.match(await second.evaluate(() => failure(chatkeep.open("tabs"))), /unavailable: .*already open/);
+    await first.close();
+    assert.equal(await second.evaluate(async () => (await (await chatkeep.open("tabs")).stats()).total), 1);
+  });
+
+  test("files that are still held are waited for, and never deleted", async () => {
+    const page = await newPage();
+    const total = await page.evaluate(async () => {
+      const store = await chatkeep.open("held");
+      await store.createSession({ id: "s" });
+      // Frees the lock while the worker has the files, as the end of a page can.
+      await navigator.locks.request("chatkeep:held", { steal: true }, () => {});
+      const again = chatkeep.open("held");
+      setTimeout(() => store.close(), 1500);
+      return (await (await again).stats()).total;
+    });
+    assert.equal(total, 1);
+  });
+
+  test("an import reports progress, lets other calls through, and can be stopped and finished", async () => {
+    const page = await newPage();
+    const seen = await page.evaluate(async () => {
+      const store = await chatkeep.open("import");
+      const line = (i) =>
+        `${JSON.stringify({ messages: [{ role: "user", content: `${i}`.padEnd(9000) }] })}\n`;
+      const file = new Blob(Array.from({ length: 600 }, (_, i) => line(i)));
+      const stop = new AbortController();
+      const reports = [];
+      let during;
+      const onProgress = (report) => {
+        during ??= store.stats();
+        if (reports.push(report) === 2) stop.abort();
+      };
+      const stopped = await failure(store.import(file, { onProgress, signal: stop.signal }));
+      return { stopped, reports, size: file.size, during: await during, again: await store.import(file) };
+    });
+    const [first, second] = seen.reports;
+    assert.match(seen.stopped, /^AbortError/);
+    assert.equal(first.total_bytes, seen.size);
+    assert.equal(seen.during.total, first.sessions);
+    assert.ok(first.sessions < second.sessions && second.sessions < 600);
+    assert.deepEqual([seen.again.unchanged, seen.again.imported], [second.sessions, 600 - second.sessions]);
+  });
+
+  test("a bad name or an unknown option is refused", async () => {
+    const page = await newPage();
+    assert.match(await page.evaluate(() => failure(chatkeep.open("a/b"))), /invalid: a store's name/);
+    assert.match(await page.evaluate(() => failure(chatkeep.open("a", { x: 1 }))), /invalid: .*"x"/);
+  });
+});
