@@ -1,5 +1,5 @@
-import { type Call, type CallOptions, follow, type Reply, type Step } from "../wasm/call.ts";
-import { ChatkeepError, toChatkeepError, unavailable } from "../wasm/error.ts";
+import { type Call, type CallOptions, demandSuccess, follow, type Reply, type Step } from "../wasm/call.ts";
+import { type ChatkeepError, toChatkeepError, unavailable } from "../wasm/error.ts";
 import type { Transport } from "./client.ts";
 import type { Answer, Order, Question } from "./protocol.ts";
 
@@ -66,8 +66,7 @@ export class Owner implements Transport {
   }
 
   async #demand(order: Order): Promise<void> {
-    const { status, body } = await this.#ask(order);
-    if (status !== 200) throw ChatkeepError.fromReply(status, String(body));
+    demandSuccess(await this.#ask(order));
   }
 
   #stop(reason: ChatkeepError): void {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
-import { follow, textOf } from "./call.ts";
+import { bytesOf, follow, textOf } from "./call.ts";
 
-const step = (body, more = true, status = 200) => ({ status, contentType: "text/plain", body, more });
+const step = (body, more = true, status = 200) => ({ status, body: bytesOf(body), more });
 
 function scripted(...steps) {
   return {

@@ -1,4 +1,4 @@
-import { ChatkeepError } from "./error.ts";
+import { ChatkeepError, toChatkeepError } from "./error.ts";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -25,9 +25,9 @@ export interface Reply {
   body: string | Bytes | ReadableStream<Bytes>;
 }
 
-/** A reply or, when `more` is set, one step of a long one. Whole JSON is a string. */
+/** A reply or, when `more` is set, one step of a long one. */
 export interface Step extends Reply {
-  body: string | Bytes;
+  body: Bytes;
   more: boolean;
 }
 
@@ -38,13 +38,15 @@ export interface Steps {
 }
 
 const statusProgress = 102;
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
 
 /** Follows a long reply: past its progress reports, and into a stream if it comes in pieces. */
 export async function follow(first: Step, rest: Steps, options: CallOptions = {}): Promise<Reply> {
   let step = first;
   while (step.status === statusProgress) {
     try {
-      options.onProgress?.(await textOf(step));
+      options.onProgress?.(decoder.decode(step.body));
       options.signal?.throwIfAborted();
     } catch (error) {
       rest.abandon();
@@ -67,11 +69,11 @@ function stream(first: Step, rest: Steps, signal?: AbortSignal): ReadableStream<
         }
         const step = waiting ?? (await rest.next());
         waiting = undefined;
-        if (step.status !== 200) throw ChatkeepError.fromReply(step.status, await textOf(step));
-        const bytes = bytesOf(step.body);
-        if (bytes.length > 0) controller.enqueue(bytes);
+        demandSuccess(step);
+        const empty = step.body.length === 0;
+        if (!empty) controller.enqueue(step.body);
         if (!step.more) return controller.close();
-        if (bytes.length > 0) return;
+        if (!empty) return;
       }
     },
     cancel: () => rest.abandon(),
@@ -79,15 +81,25 @@ function stream(first: Step, rest: Steps, signal?: AbortSignal): ReadableStream<
   return new ReadableStream<Bytes>(source, { highWaterMark: 0 });
 }
 
+export function demandSuccess({ status, body }: Step): void {
+  if (status !== 200) throw ChatkeepError.fromReply(status, decoder.decode(body));
+}
+
+/** Gives a failure as the route table would have. */
+export function failureStep(error: unknown): Step {
+  const { status, code, message } = toChatkeepError(error);
+  const body = bytesOf(JSON.stringify({ detail: message, code }));
+  return { status, contentType: "application/json", body, more: false };
+}
+
 export function toResponse({ status, contentType, body }: Reply): Response {
   return new Response(body, { status, headers: { "Content-Type": contentType } });
 }
 
 export function textOf({ body }: Reply): string | Promise<string> {
-  return typeof body === "string" ? body : new Response(body).text();
+  if (typeof body === "string") return body;
+  return body instanceof Uint8Array ? decoder.decode(body) : new Response(body).text();
 }
-
-const encoder = new TextEncoder();
 
 export function bytesOf(body: string | Bytes): Bytes {
   return typeof body === "string" ? (encoder.encode(body) as Bytes) : body;

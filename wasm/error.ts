@@ -26,12 +26,6 @@ export class ChatkeepError extends Error {
     this.code = code;
   }
 
-  /** Gives the error as the route table would have. */
-  toReply(): { status: number; contentType: string; body: string } {
-    const body = JSON.stringify({ detail: this.message, code: this.code });
-    return { status: this.status, contentType: "application/json", body };
-  }
-
   /** Reads an error reply, which a proxy may have written instead of the store. */
   static fromReply(status: number, body: string): ChatkeepError {
     try {

@@ -1,4 +1,4 @@
-import { type Bytes, bytesOf, type Call, isJson, type Step } from "./call.ts";
+import { type Bytes, bytesOf, type Call, type Step } from "./call.ts";
 import { messageOf, unavailable } from "./error.ts";
 import { Memory } from "./memory.ts";
 import { wasi } from "./wasi.ts";
@@ -125,9 +125,7 @@ export class Instance {
     const status = memory.uint32(address);
     const more = memory.uint32(address + 4) !== 0;
     const contentType = memory.text(memory.uint32(address + 8), memory.uint32(address + 12));
-    const start = memory.uint32(address + 16);
-    const size = memory.uint32(address + 20);
-    const body = isJson(contentType) && !more ? memory.text(start, size) : memory.range(start, size).slice();
+    const body = memory.range(memory.uint32(address + 16), memory.uint32(address + 20)).slice();
     return { status, contentType, body, more };
   }
 

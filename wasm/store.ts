@@ -1,5 +1,5 @@
-import type { Step } from "./call.ts";
-import { ChatkeepError, unavailable } from "./error.ts";
+import { demandSuccess, type Step } from "./call.ts";
+import { unavailable } from "./error.ts";
 import { Instance, type LocalCall, type LocalFile } from "./instance.ts";
 import type { Engine } from "./wire.ts";
 
@@ -41,7 +41,7 @@ const orphans = new FinalizationRegistry<() => void>((release) => release());
 
 /**
  * One database, served by the module. It opens on first use, and again after its instance has been
- * replaced. Every method is synchronous, and throws a {@link ChatkeepError} when it has no reply.
+ * replaced. Every method is synchronous, and throws a ChatkeepError when it has no reply.
  */
 export class LocalStore {
   readonly #runtime: Runtime;
@@ -49,7 +49,7 @@ export class LocalStore {
   readonly #id = ++lastId;
   readonly #jobs = new Map<number, Job>();
   /** Weak, so that an idle store does not hold on to an instance that was replaced. */
-  readonly #engines = new WeakMap<Instance, Engine>();
+  #engines = new WeakMap<Instance, Engine>();
   #engine?: Engine;
   #due = 0;
   #notBefore = 0;
@@ -97,7 +97,7 @@ export class LocalStore {
   /** Runs the upkeep that is due. A failure is logged, and tried again a minute later. */
   tend(): void {
     try {
-      succeed(this.#run((instance, engine) => instance.tend(engine, this.#id)));
+      demandSuccess(this.#run((instance, engine) => instance.tend(engine, this.#id)));
     } catch (error) {
       console.error("chatkeep: maintenance failed:", error);
       this.#notBefore = Date.now() + 60_000;
@@ -110,6 +110,7 @@ export class LocalStore {
     this.#jobs.clear();
     this.#engine?.close();
     this.#engine = undefined;
+    this.#engines = new WeakMap();
   }
 
   #run<Result>(action: (instance: Instance, engine: Engine) => Result): Result {
@@ -130,7 +131,7 @@ export class LocalStore {
     this.close();
     const engine = this.#connect();
     this.#engine = engine;
-    succeed(instance.open(engine, this.#id));
+    demandSuccess(instance.open(engine, this.#id));
     this.#engines.set(instance, engine);
     orphans.register(this, releaser(new WeakRef(instance), this.#id));
     return engine;
@@ -142,8 +143,4 @@ function releaser(reference: WeakRef<Instance>, store: number): () => void {
     const instance = reference.deref();
     if (instance && !instance.crashed) instance.close(store);
   };
-}
-
-function succeed({ status, body }: Step): void {
-  if (status !== 200) throw ChatkeepError.fromReply(status, String(body));
 }

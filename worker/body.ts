@@ -1,31 +1,29 @@
-import type { Bytes } from "../wasm/call.ts";
 import { ChatkeepError } from "../wasm/error.ts";
 
 /** The same as MaxRequestBytes in store/api. */
 const maxRequestBytes = 25 << 20;
 
-function tooLarge(): ChatkeepError {
-  const detail =
-    "a request may have at most 25 MiB; send fewer messages at once, or import the file in parts";
-  return new ChatkeepError(413, "too_large", detail);
-}
-
-/** Refuses a request that declares too large a body, before any of it is read. */
-export function checkLength(request: Request): void {
-  if (Number(request.headers.get("Content-Length")) > maxRequestBytes) throw tooLarge();
-}
-
-/** Reads a request's body, and stops as soon as it passes the limit. */
-export async function readBody(request: Request): Promise<Bytes | undefined> {
-  checkLength(request);
-  if (request.headers.has("Content-Length")) return new Uint8Array(await request.arrayBuffer());
-  if (!request.body) return undefined;
+/**
+ * Gives a request whose body is within the limit. A body that declares its length is judged unread;
+ * any other is read here, and only as far as the limit.
+ */
+export async function withinLimit(request: Request): Promise<Request> {
+  const declared = request.headers.get("Content-Length");
+  checkSize(Number(declared));
+  if (declared !== null || !request.body) return request;
   const chunks = [];
   let size = 0;
   for await (const chunk of request.body) {
     size += chunk.length;
-    if (size > maxRequestBytes) throw tooLarge();
+    checkSize(size);
     chunks.push(chunk);
   }
-  return new Uint8Array(await new Blob(chunks).arrayBuffer());
+  return new Request(request, { body: new Blob(chunks) });
+}
+
+function checkSize(bytes: number): void {
+  if (bytes <= maxRequestBytes) return;
+  const detail =
+    "a request may have at most 25 MiB; send fewer messages at once, or import the file in parts";
+  throw new ChatkeepError(413, "too_large", detail);
 }

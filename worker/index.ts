@@ -1,8 +1,8 @@
 // The front Worker. It stays JavaScript, within a free plan's CPU time; Go runs only in the object.
 
-import { toResponse } from "../wasm/call.ts";
-import { ChatkeepError, toChatkeepError } from "../wasm/error.ts";
-import { checkLength } from "./body.ts";
+import { failureStep, toResponse } from "../wasm/call.ts";
+import { ChatkeepError } from "../wasm/error.ts";
+import { withinLimit } from "./body.ts";
 import type { ChatStore } from "./object.ts";
 
 export { ChatStore } from "./object.ts";
@@ -19,10 +19,9 @@ export default {
         throw new ChatkeepError(404, "not_found", "chatkeep's routes are under /api");
       }
       const user = authenticate(request, env);
-      checkLength(request);
-      return await env.STORE.getByName(user).fetch(request);
+      return await env.STORE.getByName(user).fetch(await withinLimit(request));
     } catch (error) {
-      const response = toResponse(toChatkeepError(error).toReply());
+      const response = toResponse(failureStep(error));
       if (response.status === 401) response.headers.set("WWW-Authenticate", "Bearer");
       return response;
     }

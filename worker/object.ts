@@ -1,16 +1,14 @@
 import { DurableObject } from "cloudflare:workers";
 import module from "../dist/site/chatkeep.wasm";
-import { follow, type Reply, type Step, toResponse } from "../wasm/call.ts";
-import { toChatkeepError } from "../wasm/error.ts";
+import { failureStep, follow, type Reply, type Step, toResponse } from "../wasm/call.ts";
 import type { LocalCall } from "../wasm/instance.ts";
 import { LocalStore, Runtime } from "../wasm/store.ts";
-import { readBody } from "./body.ts";
 import { DurableEngine } from "./engine.ts";
 
 /** Half of the 128 MB that all the objects of an isolate share. */
 const runtime = new Runtime(module, 64 << 20);
 
-/** One store. It trusts its callers: the front Worker has checked them. */
+/** One store. It trusts its callers: the front Worker has checked who they are and how much they send. */
 export class ChatStore<Env = unknown> extends DurableObject<Env> {
   readonly #store = new LocalStore(runtime, () => new DurableEngine(this.ctx.storage));
   #lastJob = 0;
@@ -29,10 +27,10 @@ export class ChatStore<Env = unknown> extends DurableObject<Env> {
     try {
       const { pathname, search } = new URL(request.url);
       const key = request.headers.get("Idempotency-Key") ?? undefined;
-      const body = await readBody(request);
+      const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
       return toResponse(await this.send({ method: request.method, target: pathname + search, key, body }));
     } catch (error) {
-      return toResponse(toChatkeepError(error).toReply());
+      return toResponse(failureStep(error));
     }
   }
 

@@ -1,7 +1,6 @@
 // The dedicated worker: chatkeep-worker.js. It has one store open, and does what the page asks.
 
-import type { Call, Step } from "../../wasm/call.ts";
-import { toChatkeepError } from "../../wasm/error.ts";
+import { type Call, failureStep, type Step } from "../../wasm/call.ts";
 import type { LocalCall, LocalFile } from "../../wasm/instance.ts";
 import { LocalStore, Runtime } from "../../wasm/store.ts";
 import type { Answer, Order, Question } from "../protocol.ts";
@@ -10,21 +9,21 @@ import { type Mounted, mount } from "./opfs.ts";
 const maxModuleBytes = 256 << 20;
 const longestTimerMs = 2 ** 31 - 1;
 const readAheadBytes = 1 << 20;
-const done: Step = { status: 200, contentType: "", body: "", more: false };
 
 let mounted: Mounted;
 let store: LocalStore;
 
 addEventListener("message", async ({ data: question }: MessageEvent<Question>) => {
-  let step = done;
+  let step: Step | undefined;
   try {
     if (question.op === "mount") mounted = await mount(question.name, question.sqlite);
-    else step = obey(question) ?? done;
+    else step = obey(question);
   } catch (error) {
-    step = { ...toChatkeepError(error).toReply(), more: false };
+    step = failureStep(error);
   }
+  step ??= { status: 200, contentType: "", body: new Uint8Array(), more: false };
   const answer: Answer = { ...step, id: question.id };
-  postMessage(answer, typeof step.body === "string" ? [] : [step.body.buffer]);
+  postMessage(answer, [step.body.buffer]);
   if (store) schedule(question.op === "close" ? 0 : store.due);
 });
 
