@@ -31,17 +31,19 @@ type served struct {
 
 var stores = map[uint32]*served{}
 
-// limitMemory sets the size of heap at which the collector works harder. Below it the collector
+// LimitMemory sets the size of heap at which the collector works harder. Below it the collector
 // runs rarely, because with one thread its time lands on requests.
 //
 //go:wasmexport limit_memory
-func limitMemory(bytes uint32) {
+func LimitMemory(bytes uint32) {
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(int64(bytes))
 }
 
+// Open opens a store on the database that the host is lending.
+//
 //go:wasmexport open
-func open(id uint32, managed bool) unsafe.Pointer {
+func Open(id uint32, managed bool) unsafe.Pointer {
 	conn, err := connect(managed)
 	if err != nil {
 		return send(api.Failure(err))
@@ -61,8 +63,10 @@ func connect(managed bool) (sqlite.Conn, error) {
 	return host.OpenFile()
 }
 
+// Close forgets a store and its jobs.
+//
 //go:wasmexport close
-func closeStore(id uint32) {
+func Close(id uint32) {
 	s := stores[id]
 	delete(stores, id)
 	for _, job := range s.jobs {
@@ -77,21 +81,21 @@ var input []byte
 // keptInputBytes is the size of the buffer that small requests share.
 const keptInputBytes = 256 << 10
 
-// reserve makes room for the next request.
+// Reserve makes room for the next request.
 //
 //go:wasmexport reserve
-func reserve(size uint32) unsafe.Pointer {
+func Reserve(size uint32) unsafe.Pointer {
 	if int(size) > len(input) {
 		input = make([]byte, max(size, keptInputBytes))
 	}
 	return unsafe.Pointer(unsafe.SliceData(input))
 }
 
-// call serves the request in input: a body, then the method, key and target on a line each.
+// Call serves the request in input: a body, then the method, key and target on a line each.
 // When fileSize is not negative, the host has a file in place of the body.
 //
 //go:wasmexport call
-func call(id, job, bodySize, headSize uint32, fileSize float64) unsafe.Pointer {
+func Call(id, job, bodySize, headSize uint32, fileSize float64) unsafe.Pointer {
 	req := api.Request{Body: input[:bodySize:bodySize]}
 	method, rest, _ := strings.Cut(string(input[bodySize:bodySize+headSize]), "\n")
 	req.Method = method
@@ -107,8 +111,10 @@ func call(id, job, bodySize, headSize uint32, fileSize float64) unsafe.Pointer {
 	return s.step(job, response)
 }
 
+// Next takes a job's next step.
+//
 //go:wasmexport next
-func next(id, job uint32) unsafe.Pointer {
+func Next(id, job uint32) unsafe.Pointer {
 	s := stores[id]
 	return s.step(job, s.jobs[job].Next())
 }
@@ -122,29 +128,33 @@ func (s *served) step(job uint32, response api.Response) unsafe.Pointer {
 	return send(response)
 }
 
+// Abandon gives up a job.
+//
 //go:wasmexport abandon
-func abandon(id, job uint32) {
+func Abandon(id, job uint32) {
 	s := stores[id]
 	s.jobs[job].Close()
 	delete(s.jobs, job)
 }
 
+// Tend runs the upkeep that is due.
+//
 //go:wasmexport tend
-func tend(id uint32) unsafe.Pointer {
+func Tend(id uint32) unsafe.Pointer {
 	if err := stores[id].store.Tend(); err != nil {
 		return send(api.Failure(err))
 	}
 	return send(api.Response{Status: 200})
 }
 
-// nextDue gives when to call tend, in Unix milliseconds, or 0 for never.
+// NextDue gives when to call Tend, in Unix milliseconds, or 0 for never.
 //
 //go:wasmexport next_due
-func nextDue(id uint32) float64 {
+func NextDue(id uint32) float64 {
 	due, err := stores[id].store.NextDue()
 	switch {
 	case err != nil:
-		due = time.Now().Add(time.Minute) // tend will report the cause
+		due = time.Now().Add(time.Minute) // Tend will report the cause
 	case due.IsZero():
 		return 0
 	}

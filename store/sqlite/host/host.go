@@ -31,7 +31,7 @@ func start(statement uint32, args unsafe.Pointer, count uint32, out unsafe.Point
 //go:wasmimport chatkeep more
 func more(out unsafe.Pointer, size uint32)
 
-// transact calls [resume] inside the host's own transaction, and writes how that ended.
+// transact calls [Resume] inside the host's own transaction, and writes how that ended.
 //
 //go:wasmimport chatkeep transact
 func transact(out unsafe.Pointer, size uint32)
@@ -124,10 +124,11 @@ func (managed) Transact(write bool, fn func() error) error {
 	return err
 }
 
-// resume runs the body of a transaction, and reports whether the host should commit it.
+// Resume is for the host alone. It runs the body of a transaction,
+// and reports whether the host should commit it.
 //
 //go:wasmexport resume
-func resume() bool {
+func Resume() bool {
 	// A panic cannot unwind through the host's frames, so Transact raises it again.
 	defer func() { pending.panicked = recover() }()
 	pending.err = pending.fn()
