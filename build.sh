@@ -40,7 +40,7 @@ lint() {
   step "linting"
   golangci-lint run ./...
   GOOS=wasip1 GOARCH=wasm golangci-lint run ./wasm/... ./store/sqlite/host/...
-  biome ci --error-on-warnings .
+  biome check --error-on-warnings .
   for project in . client/thread worker; do tsc -p "$project"; done
 }
 
