@@ -61,16 +61,28 @@ describe("open", { skip: unless("chromium"), concurrency: true }, () => {
     assert.equal(await second.evaluate(async () => (await (await chatkeep.open("tabs")).stats()).total), 1);
   });
 
-  test("files that are still held are waited for, and never deleted", async () => {
-    const page = await newPage();
+  test("files that are released late are waited for, and never deleted", async (t) => {
+    // The pool's first handle is a probe of the API; the second is one of the store's files.
+    const busyOnce = `{
+      const { prototype } = FileSystemFileHandle;
+      const create = prototype.createSyncAccessHandle;
+      let calls = 0;
+      prototype.createSyncAccessHandle = async function () {
+        if (++calls === 2) throw new DOMException("held", "NoModificationAllowedError");
+        return create.call(this);
+      };
+    }`;
+    const rewrite = (path, bytes) => (path === "/chatkeep-worker.js" ? busyOnce + bytes : bytes);
+    const flaky = await serveSite({ rewrite });
+    t.after(flaky.stop);
+    const page = await browser.newPage();
+    await page.goto(`${flaky.url}/blank.html`);
     const total = await page.evaluate(async () => {
-      const store = await chatkeep.open("held");
-      await store.createSession({ id: "s" });
-      // Frees the lock while the worker has the files, as the end of a page can.
-      await navigator.locks.request("chatkeep:held", { steal: true }, () => {});
-      const again = chatkeep.open("held");
-      setTimeout(() => store.close(), 1500);
-      return (await (await again).stats()).total;
+      const { open } = await import("/chatkeep.js");
+      const store = await open();
+      await store.createSession();
+      await store.close();
+      return (await (await open()).stats()).total;
     });
     assert.equal(total, 1);
   });
