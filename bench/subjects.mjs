@@ -21,7 +21,9 @@ const operations = {
     async () =>
       (await store.listSessions({ limit })).sessions.length,
   sweep: async (store, { count }) => {
-    for (let i = 0; i < count; i++) await store.endSession((await store.createSession()).id, "cli_close");
+    const empty = () =>
+      JSON.stringify({ id: crypto.randomUUID(), source: "cli", started_at: 1, ended_at: 2, messages: [] });
+    await store.import(Array.from({ length: count }, empty).join("\n"));
     return async () => (await store.deleteEmpty({ token: (await store.previewEmpty()).token })).deleted;
   },
 };
