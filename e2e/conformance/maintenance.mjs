@@ -2,6 +2,7 @@
 // cases read a run's reply only while nothing is due by itself, and otherwise look at the outcome.
 import assert from "node:assert/strict";
 import { DAY, HOUR, has, MINUTE } from "../driver.mjs";
+import { until } from "../hosts/support.mjs";
 import { promise } from "../suite.mjs";
 
 const MAINTAIN = "POST /api/maintenance";
@@ -80,6 +81,7 @@ promise("maintenance that fell due while the store was closed runs at start-up",
   await store.ok("POST /api/clients/tab/detach");
   await store.advance(DAY + MINUTE);
   await store.restart();
+  await until("maintenance has run", async () => (await store.trashed()).length > 0);
   assert.deepEqual(await store.trashed(), ["ghost"]);
   has(await store.session("left"), { end_reason: "ws_orphan_reap" });
 });
