@@ -100,7 +100,7 @@ func (tx *tx) recognise(s *session, inputs []input) ([]string, error) {
 		if len(versions) == 0 {
 			continue
 		}
-		j := slices.IndexFunc(versions, func(m *row) bool { return tx.same(s, m, in) || tx.wasOnce(m, in) })
+		j := slices.IndexFunc(versions, func(m *row) bool { return tx.same(s, m, in) || m.revision > 1 && tx.wasEver(m, in.body) })
 		if j < 0 {
 			return nil, ErrIDConflict.With("session %q already has a message %q with another body; use a new id, or revise that message", s.ID, in.id)
 		}
@@ -126,7 +126,7 @@ func (tx *tx) appendAtHead(s *session, inputs []input, ids []string) {
 		}
 		m := tx.newRow(s, in)
 		m.parentSeq, m.prev = s.head, s.lastLive
-		tx.insert(s, &m, tx.pack(m.seq, in.body))
+		tx.insert(s, &m, "", tx.pack(m.seq, in.body))
 		if m.role == "user" && s.userTurns == 0 {
 			s.Preview = previewOf(in.body)
 		}
@@ -137,7 +137,7 @@ func (tx *tx) appendAtHead(s *session, inputs []input, ids []string) {
 			added[m.id] = true
 		}
 	}
-	s.detachedAt = 0
+	s.detachedAt, s.headWanted = 0, ""
 	s.setVersion(tx.position())
 	tx.saveTranscript(s)
 }

@@ -11,8 +11,8 @@ import (
 // maxProblems keeps the report of a badly damaged file readable.
 const maxProblems = 100
 
-// Check reads the whole store, and returns the ways in which its tree, heads, counts and chunks
-// disagree. It changes nothing, and returns an empty list for a sound store.
+// Check reads the whole store, and returns the ways in which its tree, heads, counts, chunks
+// and search index disagree. It changes nothing, and returns an empty list for a sound store.
 func (s *Store) Check() ([]string, error) {
 	return view(s, func(tx *tx) ([]string, error) {
 		c := &checker{tx: tx, problems: []string{}}
@@ -24,6 +24,7 @@ func (s *Store) Check() ([]string, error) {
 			}
 		})
 		c.try("the chunks", c.chunks)
+		c.try("the search index", c.searchIndex)
 		return c.problems, nil
 	})
 }
@@ -70,6 +71,7 @@ func (c *checker) tables() {
 		{"undo steps belong to no session", `undo WHERE session` + sessions},
 		{"clients are attached to no session", `clients WHERE session` + sessions},
 		{"revisions belong to no message", `revisions WHERE message` + messages},
+		{"patches belong to no draft", `draft_patches WHERE message` + messages},
 		{"chunk references belong to no message", `chunk_refs WHERE message` + messages},
 		{"chunks belong to no message", `chunks WHERE hash NOT IN (SELECT hash FROM chunk_refs)`},
 		{"permits to purge are left over", `purging`},
@@ -100,36 +102,27 @@ func (c *checker) session(id string) {
 		if want := placeOf(n); (place{n.state, n.prev}) != want {
 			c.report("session %q: message %q is marked %s after row %d, but is %s after row %d", id, n.id, n.state, n.prev, want.state, want.prev)
 		}
-		if n.compactionID != "" && n.overlay == nil {
-			c.report("session %q: message %q belongs to a compaction that is missing", id, n.id)
+		if n.parent != nil && n.parent.id != gapID && n.parent.stamp >= n.stamp {
+			c.report("session %q: message %q is not newer than its parent", id, n.id)
 		}
-		c.bodies(s, n)
-	}
-	for _, o := range e.overlays {
-		parent := o.through
-		for _, n := range o.summary {
-			if n.parent != parent {
-				c.report("session %q: message %q is out of its summary's chain", id, n.id)
-			}
-			parent = n
-		}
+		c.message(s, n)
 	}
 }
 
-func (c *checker) bodies(s *session, n *node) {
-	revisions := c.revisions(&n.row)
-	if len(revisions) != n.revision-1 {
-		c.report("session %q: message %q is at revision %d, but has %d earlier bodies", s.ID, n.id, n.revision, len(revisions))
+func (c *checker) message(s *session, n *node) {
+	versions := c.storedVersions(&n.row)
+	if len(versions) != n.revision {
+		c.report("session %q: message %q is at revision %d, but has %d bodies", s.ID, n.id, n.revision, len(versions))
 	}
 	var last input
-	for _, r := range append(revisions, revision{packed: c.packed(n.seq)}) {
-		for _, hash := range pieces(r.packed) {
+	for _, r := range versions {
+		for _, hash := range pieces(r.body) {
 			if hash != "" && c.int(`SELECT 1 FROM chunk_refs WHERE message = ? AND hash = ?`, n.seq, blob(hash)) == 0 {
 				c.report("session %q: message %q has no reference to its chunk %x", s.ID, n.id, hash)
 			}
 		}
 		var err error
-		if last, err = parseMessage(c.unpack(r.packed)); err != nil {
+		if last, err = parseMessage(c.unpack(r.body)); err != nil {
 			c.report("session %q: a body of message %q cannot be read: %v", s.ID, n.id, err)
 			return
 		}

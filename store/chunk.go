@@ -72,7 +72,7 @@ func splitLarge(body string) (stretches []string, inline int) {
 func pieces(packed string) iter.Seq2[string, string] {
 	return func(yield func(text, hash string) bool) {
 		for {
-			i := strings.IndexByte(packed, chunkMark)
+			i := rawjson.IndexByte(packed, chunkMark)
 			if i < 0 || i+markBytes > len(packed) {
 				yield(packed, "")
 				return
@@ -96,7 +96,7 @@ func (tx *tx) refer(message int64, packed string) {
 
 // unpack is the reverse of pack.
 func (tx *tx) unpack(packed string) string {
-	if strings.IndexByte(packed, chunkMark) < 0 {
+	if !isPacked(packed) {
 		return packed
 	}
 	// Sizing the result first matters where memory never shrinks.
@@ -119,10 +119,14 @@ func (tx *tx) unpack(packed string) string {
 	return rawjson.View(body)
 }
 
-// release drops the references of messages, and the chunks that nothing else refers to.
-func (tx *tx) release(messages []int64) {
+// releasing drops the references of messages, runs rewrite, which may make some again, and then
+// drops the chunks that nothing refers to.
+func (tx *tx) releasing(messages []int64, rewrite func()) {
 	hashes := tx.texts(`DELETE FROM chunk_refs WHERE message IN (SELECT value FROM json_each(?)) RETURNING hash`, numbers(messages))
+	rewrite()
 	for _, hash := range hashes {
 		tx.exec(`DELETE FROM chunks WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM chunk_refs WHERE hash = ?1)`, blob(hash))
 	}
 }
+
+func isPacked(body string) bool { return rawjson.IndexByte(body, chunkMark) >= 0 }

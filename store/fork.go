@@ -61,11 +61,9 @@ func (e *edit) copyPath(from *edit) {
 	for o := range l.applied {
 		want(o.through)
 	}
-	overlays := map[*overlay]*overlay{}
 	for _, o := range from.overlays {
 		if l.applied[o] || len(o.summary) > 0 && wanted[o.summary[0]] {
-			overlays[o] = &overlay{id: o.id, stamp: e.stamp(e.session), lifted: !l.applied[o]}
-			e.overlays = append(e.overlays, overlays[o])
+			e.addOverlay(&overlay{id: o.id, throughID: o.throughID, stamp: e.stamp(e.session), lifted: !l.applied[o]})
 		}
 	}
 	copies := map[*node]*node{}
@@ -73,15 +71,14 @@ func (e *edit) copyPath(from *edit) {
 		if !wanted[n] {
 			continue
 		}
-		c := &node{row: n.row, parent: copies[n.parent], overlay: overlays[n.overlay], unwritten: e.packed(n.seq)}
+		c := &node{row: n.row, parent: copies[n.parent], unwritten: e.packed(n.seq)}
 		c.seq, c.stamp, c.home = e.tick(), e.stamp(e.session), n.homeIn(from.session)
-		c.revision, c.revisedStamp, c.removedStamp, c.usage = 1, 0, 0, usage{}
+		c.revision, c.revisedStamp, c.removedStamp, c.usage = 1, c.stamp, 0, usage{}
+		c.source, c.parentID = 0, ""
 		e.refer(c.seq, c.unwritten)
 		e.add(c)
 		copies[n] = c
 	}
-	for o, c := range overlays {
-		c.through = copies[o.through]
-	}
+	e.findOverlayEnds()
 	e.tree.head = copies[from.tree.head]
 }

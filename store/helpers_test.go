@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -22,7 +23,7 @@ func errOf[V any](_ V, err error) error { return err }
 func equal[V any](t testing.TB, got, want V) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("got  %.600v\nwant %.600v", any(got), any(want))
+		t.Fatalf("got  %.600s\nwant %.600s", fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
 

@@ -1,262 +1,223 @@
 package store
 
 import (
-	"math"
+	"cmp"
 	"slices"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 )
+
+// Outcome says what importing a [Record] did.
+type Outcome struct {
+	Status Status
+	// Added counts the rows that were new.
+	Added int
+	// Reason says why a record was [Skipped].
+	Reason string
+	// Deleted says that it was skipped because the user had deleted it, and not for being invalid.
+	Deleted bool
+}
+
+// Status is the kind of an [Outcome].
+type Status int
+
+// What can become of an imported session.
+const (
+	Imported  Status = iota // it was new
+	Merged                  // it was known, and gained or changed something
+	Unchanged               // it was known in full
+	Skipped                 // it is invalid, or the user has deleted it
+)
+
+// ImportOptions adjusts [Store.Import].
+type ImportOptions struct {
+	// RestoreDeleted brings back sessions that the user has trashed or purged.
+	RestoreDeleted bool
+}
 
 // Import merges records into the store in one transaction, and returns an outcome for each.
 // An invalid record is [Skipped] and the others go on.
 //
 // Importing twice adds nothing. A later export adds the rows that are missing, and sets the fields
 // and the head that the user has not set here. A session that the user deleted stays deleted unless
-// the record holds messages that they had not seen.
+// the record holds messages that they had not seen. An import never trashes or erases anything.
 func (s *Store) Import(records []Record, o ImportOptions) ([]Outcome, error) {
 	return update(s, func(tx *tx) ([]Outcome, error) {
 		outcomes := make([]Outcome, len(records))
-		for i, record := range records {
-			inputs, err := record.clean()
-			if err != nil {
+		for i, r := range records {
+			r.purges, r.trashSeen, r.absent = nil, nil, false
+			if err := r.clean(tx); err != nil {
 				outcomes[i] = Outcome{Status: Skipped, Reason: err.Error()}
-				continue
+			} else {
+				outcomes[i] = tx.importRecord(&r, o)
 			}
-			outcomes[i] = tx.importRecord(&record, inputs, o)
 		}
+		tx.indexIfBehind()
 		return outcomes, nil
 	})
 }
 
-// clean checks a record, so that merging it cannot fail, and returns its bodies taken apart.
-func (r *Record) clean() ([]input, error) {
-	if err := r.Session.clean(); err != nil {
-		return nil, err
-	}
-	if u := r.Session.usage(); u.input < 0 || u.output < 0 || !(u.cost >= 0) || u.input > maxAmount || u.output > maxAmount || u.cost > maxAmount {
-		return nil, ErrInvalid.With("the session's token counts or cost are out of range")
-	}
-	inputs := make([]input, len(r.Rows))
-	parents := make(map[string]string, len(r.Rows))
-	for i, m := range r.Rows {
-		_, twice := parents[m.ID]
-		_, placed := parents[m.ParentID]
-		err := checkID("its id", m.ID)
-		switch {
-		case err != nil:
-		case twice:
-			err = ErrInvalid.With("its id is used twice")
-		case m.ParentID != "" && !placed:
-			err = ErrInvalid.With("its parent %.300q does not come before it", m.ParentID)
-		case math.IsNaN(m.Timestamp) || math.IsInf(m.Timestamp, 0):
-			err = ErrInvalid.With("its timestamp is not a number")
-		default:
-			inputs[i], err = parseMessage(rawjson.View(m.Body))
-		}
-		if err != nil {
-			return nil, AsError(err).With("message %.300q: %v", m.ID, err)
-		}
-		parents[m.ID] = m.ParentID
-	}
-	if _, ok := parents[r.Session.HeadID]; !ok && r.Session.HeadID != "" {
-		return nil, ErrInvalid.With("the head %.300q is not one of the session's messages", r.Session.HeadID)
-	}
-	return inputs, checkCompactions(r.Compactions, parents)
-}
-
-func checkCompactions(compactions []Compaction, parents map[string]string) error {
-	ids, summaries := map[string]bool{}, map[string]bool{}
-	for _, c := range compactions {
-		if _, ok := parents[c.Through]; !ok || ids[c.ID] || checkID("", c.ID) != nil {
-			return ErrInvalid.With("compaction %.300q needs an id of its own, and a message that it covers", c.ID)
-		}
-		ids[c.ID] = true
-		parent := c.Through
-		for _, id := range c.Summary {
-			if parents[id] != parent || summaries[id] {
-				return ErrInvalid.With("the summary of compaction %q is not a chain of its own below message %q", c.ID, c.Through)
-			}
-			parent, summaries[id] = id, true
-		}
-	}
-	return nil
-}
-
-func (tx *tx) importRecord(r *Record, inputs []input, o ImportOptions) Outcome {
-	s, gone := tx.find(r.Session.ID), tx.tombstone(r.Session.ID)
-	if o.RestoreDeleted && gone.stamp != 0 {
-		tx.exec(`DELETE FROM tombstones WHERE session_id = ?`, r.Session.ID)
-		gone.seen = nil
-	}
-	outcome := Outcome{Status: Merged}
-	deleted := s == nil && gone.stamp != 0 || s != nil && s.DeletedAt != 0
-	if s == nil {
-		f := r.Session
-		if f.StartedAt == 0 {
-			f.StartedAt = tx.seconds()
-		}
-		s = tx.adopt(Session{ID: f.ID, Source: f.Source, SessionKey: f.SessionKey, ParentSessionID: f.ParentSessionID, StartedAt: f.StartedAt})
-		s.clock, outcome.Status = gone.stamp, Imported
-	}
-	m := &merge{edit: tx.edit(s), gone: gone, stamp: importedStamp(min(r.changedAt(s), tx.seconds()+day))}
-	unseen := slices.ContainsFunc(r.Rows, func(row Row) bool { return m.byID[row.ID] == nil && !gone.covers(row.ID) })
-	if deleted && !unseen && !o.RestoreDeleted {
+func (tx *tx) importRecord(r *Record, o ImportOptions) Outcome {
+	id := r.Session.ID
+	s, deleted := tx.find(id), tx.deletions(id)
+	erased := deleted.erased()
+	trashed := s != nil && s.DeletedAt != 0
+	// A backup's own trash may stay there: importing it again is no attempt to bring it back.
+	refused := s == nil && erased != nil || trashed && r.Session.DeletedAt == 0
+	if refused && !o.RestoreDeleted && !r.holdsUnseen(erased, deleted.trashSeen) {
 		return Outcome{Status: Skipped, Deleted: true, Reason: "it was deleted here; import with restore_deleted to bring it back"}
 	}
-	outcome.Added = m.rows(r, inputs)
-	m.fields(&r.Session)
-	if !m.settle() && !deleted && outcome.Status == Merged {
-		return Outcome{Status: Unchanged}
+	if o.RestoreDeleted && erased != nil {
+		for _, p := range deleted.purges {
+			r.purges = append(r.purges, purge{id: p.id, void: true})
+		}
+		erased = nil
 	}
-	if deleted && o.RestoreDeleted {
-		tx.untrash(s, reasonImport)
-	} else if deleted {
-		tx.untrash(s, reasonUnseen)
+	if r.Stamps == nil {
+		tx.stampForeign(r, s, erased)
+	} else {
+		tx.disarm(r, s, erased)
 	}
-	s.arrivedAt = tx.seconds()
-	tx.save(s)
+	outcome := Outcome{Status: Imported}
+	var changed bool
+	if outcome.Added, changed = tx.merge(r, 0); s != nil {
+		outcome.Status = map[bool]Status{true: Merged, false: Unchanged}[changed]
+	}
+	if o.RestoreDeleted && (refused || r.Session.DeletedAt != 0) {
+		if s = tx.find(id); s.DeletedAt != 0 || r.purges != nil {
+			tx.untrash(s, reasonImport)
+			tx.save(s)
+			outcome.Status = min(outcome.Status, Merged)
+		}
+	}
 	return outcome
 }
 
-// changedAt is when the record's source last changed it.
-func (r *Record) changedAt(s *session) float64 {
+// holdsUnseen reports whether the record has a message that neither kind of deletion had seen.
+func (r *Record) holdsUnseen(erased, trashed seen) bool {
+	return slices.ContainsFunc(r.Rows, func(m Row) bool {
+		if r.Stamps == nil {
+			return !erased.hasID(m.ID) && !trashed.hasID(m.ID)
+		}
+		return len(trashed.unseen(m.ID, m.redacted, erased.unseen(m.ID, m.redacted, m.bodies))) > 0
+	})
+}
+
+// disarm takes out of a store's export whatever would trash or erase something that is here.
+func (tx *tx) disarm(r *Record, s *session, erased seen) {
+	r.Stamps = new(*r.Stamps)
+	r.redactions = slices.DeleteFunc(slices.Clone(r.redactions), func(x redaction) bool { return len(tx.copiesOf(x)) > 0 })
+	if s != nil {
+		e := tx.edit(s)
+		r.Rows = slices.DeleteFunc(r.Rows, func(m Row) bool { return m.redacted && e.byID[m.ID] != nil && !e.byID[m.ID].redacted })
+	}
+	if r.Session.DeletedAt == 0 && (s == nil || s.DeletedAt == 0) {
+		return
+	}
+	if s != nil && s.DeletedAt == 0 || s == nil && erased != nil || r.Session.DeletedAt == 0 {
+		r.Stamps.Trash = 0
+		return
+	}
+	// The session is in the export's trash, and new here or in this trash too. All of it stays there.
+	r.trashSeen = seen{}
+	for _, m := range r.Rows {
+		for _, v := range m.bodies {
+			r.trashSeen[idHash(m.ID)] = append(r.trashSeen[idHash(m.ID)], sighting{v.stamp, v.progress})
+		}
+	}
+	r.Stamps.Trash = max(r.Stamps.Trash, 1)
+	if s != nil {
+		if r.holdsUnseen(nil, tx.deletions(s.ID).trashSeen) {
+			r.trashSeen.add(tx.seenOf(s))
+			tx.saveTrashSeen(s, r.trashSeen)
+		}
+		r.Stamps.Trash = 0
+	}
+}
+
+// changedAt is when the record's source last changed it, or 0 if it has no times.
+func (r *Record) changedAt() float64 {
 	at := max(r.Session.StartedAt, r.Session.EndedAt)
 	if r.Session.LastActive > at {
 		at = r.Session.LastActive
 	}
-	for _, m := range r.Rows {
-		at = max(at, m.Timestamp)
-	}
-	if at == 0 {
-		return s.StartedAt
+	for i := range r.Rows {
+		at = max(at, r.Rows[i].Timestamp)
 	}
 	return at
 }
 
-// merge is one record being merged into a session.
-type merge struct {
-	*edit
-	gone  tombstone
-	stamp Stamp // of the record's values
-}
-
-// gapID is the row that stands for purged messages above those that came back.
-const gapID = "chatkeep-gap"
-
-func (m *merge) gap() *node {
-	if m.byID[gapID] == nil {
-		c := content{role: "system", body: `{"role":"system","content":"Earlier messages were deleted.","gap":true}`}
-		m.plant(row{id: gapID, stamp: m.stamp, timestamp: m.StartedAt}, c, nil, nil)
+// stampForeign gives another tool's record the stamps under which a merge does what an import
+// should: fill in what is missing, and replace only what an earlier export had set.
+func (tx *tx) stampForeign(r *Record, s *session, erased seen) {
+	f := &r.Session
+	at := r.changedAt()
+	if s == nil {
+		s = &session{Session: r.origin()}
+		s.StartedAt = cmp.Or(f.StartedAt, tx.seconds())
 	}
-	return m.byID[gapID]
+	f.StartedAt, f.Source, f.SessionKey, f.ParentSessionID, r.forked = s.StartedAt, s.Source, s.SessionKey, s.ParentSessionID, s.forked
+	now := importedStamp(min(cmp.Or(at, s.StartedAt), tx.seconds()+day))
+	// stamp is 0, which changes nothing, for a value that the user or a later export has set.
+	stamp := func(same bool, current Stamp) Stamp {
+		if current/1000 > now/1000 || same && current >= now {
+			return 0
+		}
+		return max(now, current+1)
+	}
+	r.Stamps = &Stamps{
+		Title:        stamp(f.Title == s.Title, s.stamps.Title),
+		Model:        stamp(f.Model == s.Model, s.stamps.Model),
+		SystemPrompt: stamp(f.SystemPrompt == s.SystemPrompt, s.stamps.SystemPrompt),
+		Metadata:     stamp(rawjson.Equal(string(f.Metadata), string(s.Metadata)), s.stamps.Metadata),
+		Archived:     stamp(f.Archived == s.Archived, s.stamps.Archived),
+		Pinned:       stamp(f.Pinned == s.Pinned, s.stamps.Pinned),
+		End:          stamp(f.EndedAt == s.EndedAt && f.EndReason == s.EndReason, s.stamps.End),
+	}
+	// An export with no rows says nothing of the head: Hermes's leaves out those that are not live.
+	if len(r.Rows) > 0 {
+		r.Stamps.Head = stamp(f.HeadID == cmp.Or(s.headWanted, s.HeadID), s.stamps.Head)
+	} else {
+		f.HeadID = ""
+	}
+	f.DeletedAt, r.redactions = 0, nil
+
+	e := tx.edit(s)
+	r.Compactions = slices.DeleteFunc(slices.Clone(r.Compactions), func(c Compaction) bool { return e.overlayByID[c.ID] != nil })
+	for i := range r.Compactions {
+		r.Compactions[i].stamp, r.Compactions[i].liftedStamp = now+Stamp(i), 0
+	}
+	e.stampRows(r, now, stamp, erased)
 }
 
-func (m *merge) plant(r row, c content, parent *node, o *overlay) {
-	r.seq, r.revision = m.tick(), 1
-	r.setContent(c)
-	m.add(&node{row: r, parent: parent, overlay: o, unwritten: m.pack(r.seq, c.body)})
-}
-
-// rows adds the record's new rows and overlays, and returns how many rows.
-func (m *merge) rows(r *Record, inputs []input) (added int) {
-	overlays := m.overlaysOf(r)
-	redacted := m.texts(`SELECT id FROM redactions WHERE home = ?`, m.ID)
-	for i, in := range r.Rows {
-		c := inputs[i].content
-		if known := m.byID[in.ID]; known != nil {
-			m.mergeBody(known, c)
-			continue
-		} else if m.gone.covers(in.ID) {
-			continue
-		}
-		next := row{id: in.ID, stamp: m.stamp, timestamp: in.Timestamp, removed: in.Removed}
-		parent, o := m.byID[in.ParentID], overlays[in.ID]
-		if parent == nil && (in.ParentID != "" || len(m.gone.seen) > 0) {
-			parent, o = m.gap(), nil
-		}
-		if next.timestamp == 0 {
-			next.timestamp = m.StartedAt
-			if parent != nil {
-				next.timestamp = parent.timestamp
+// stampRows stamps the record's new rows, turns a known row's new text into a revision, and drops the rest.
+func (e *edit) stampRows(r *Record, now Stamp, stamp func(same bool, current Stamp) Stamp, erased seen) {
+	type born struct {
+		stamp     Stamp
+		timestamp float64
+	}
+	births := make(map[string]born, len(r.Rows))
+	rows, next := r.Rows[:0], now
+	for _, m := range r.Rows {
+		m.removedStamp, m.home, m.redacted = 0, "", false
+		if n := e.byID[m.ID]; n != nil {
+			if at := stamp(false, n.revisedStamp); at != 0 && !n.redacted && !e.wasEver(&n.row, m.bodies[0].body) {
+				m.bodies[0].stamp = at
+				rows = append(rows, n.record(m.bodies))
 			}
+			continue
+		} else if erased.hasID(m.ID) {
+			continue
 		}
-		if o != nil && parent != o.through && (len(o.summary) == 0 || parent != o.summary[len(o.summary)-1]) && o.through != nil {
-			o = nil
-		} else if o != nil && o.through == nil {
-			o.through, m.overlays = parent, append(m.overlays, o)
+		parent, known := births[m.ParentID]
+		if n := e.byID[m.ParentID]; n != nil {
+			parent = born{n.stamp, n.timestamp}
+		} else if !known {
+			parent.timestamp = e.StartedAt
 		}
-		if slices.Contains(redacted, in.ID) {
-			next.redacted, c = true, redactedContent(c.role)
-		}
-		m.plant(next, c, parent, o)
-		added++
+		m.stamp, m.Timestamp = max(next, parent.stamp+1), cmp.Or(m.Timestamp, parent.timestamp)
+		m.bodies[0].stamp, births[m.ID], next = m.stamp, born{m.stamp, m.Timestamp}, next+1
+		rows = append(rows, m)
 	}
-	for i, c := range r.Compactions {
-		known := slices.ContainsFunc(m.overlays, func(o *overlay) bool { return o.id == c.ID })
-		if through := m.byID[c.Through]; !known && len(c.Summary) == 0 && through != nil {
-			m.overlays = append(m.overlays, &overlay{id: c.ID, through: through, stamp: m.stamp + Stamp(min(i, 999)), lifted: c.Lifted})
-		}
-	}
-	m.sortOverlays()
-	if head := m.byID[r.Session.HeadID]; head != nil || r.Session.HeadID == "" && len(r.Rows) > 0 {
-		mergeField(m, &m.tree.head, &m.stamps.Head, head)
-	}
-	return added
-}
-
-// overlaysOf returns the overlay of each summary row in the record. A new one covers nothing yet.
-func (m *merge) overlaysOf(r *Record) map[string]*overlay {
-	overlays := map[string]*overlay{}
-	for i, c := range r.Compactions {
-		o := &overlay{id: c.ID, stamp: m.stamp + Stamp(min(i, 999)), lifted: c.Lifted}
-		if j := slices.IndexFunc(m.overlays, func(o *overlay) bool { return o.id == c.ID }); j >= 0 {
-			o = m.overlays[j]
-		}
-		for _, id := range c.Summary {
-			overlays[id] = o
-		}
-	}
-	return overlays
-}
-
-// mergeBody takes a later export's text for a known row, unless the user has revised or redacted it.
-func (m *merge) mergeBody(n *node, c content) {
-	if n.redacted || n.unwritten != "" || max(n.stamp, n.revisedStamp)/1000 > m.stamp/1000 {
-		return
-	}
-	old := m.packed(n.seq)
-	if !rawjson.Equal(m.unpack(old), c.body) && !m.wasOnce(&n.row, input{content: c}) {
-		m.supersede(n, old, c, max(m.stamp, n.revisedStamp+1))
-	}
-}
-
-func (m *merge) fields(from *Session) {
-	s, t := m.session, &m.stamps
-	mergeField(m, &s.Title, &t.Title, from.Title)
-	mergeField(m, &s.Model, &t.Model, from.Model)
-	mergeField(m, &s.SystemPrompt, &t.SystemPrompt, from.SystemPrompt)
-	mergeField(m, &s.Archived, &t.Archived, from.Archived)
-	mergeField(m, &s.Pinned, &t.Pinned, from.Pinned)
-	if metadata := string(s.Metadata); !rawjson.Equal(metadata, string(from.Metadata)) {
-		mergeField(m, &metadata, &t.Metadata, string(from.Metadata))
-		s.Metadata = blob(metadata)
-	}
-	type end struct {
-		at     float64
-		reason string
-	}
-	ended := end{s.EndedAt, s.EndReason}
-	mergeField(m, &ended, &t.End, end{from.EndedAt, from.EndReason})
-	s.EndedAt, s.EndReason = ended.at, ended.reason
-	u := from.usage()
-	s.base = usage{max(s.base.input, u.input), max(s.base.output, u.output), max(s.base.cost, u.cost)}
-}
-
-// mergeField takes a record's value, unless the user or a later export has set the field.
-func mergeField[T comparable](m *merge, field *T, stamp *Stamp, value T) {
-	if *field == value {
-		*stamp = max(*stamp, m.stamp)
-	} else if *stamp/1000 <= m.stamp/1000 {
-		*field, *stamp, m.touched = value, max(m.stamp, *stamp+1), true
-	}
+	r.Rows = rows
 }

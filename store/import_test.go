@@ -70,7 +70,7 @@ func TestAnInvalidRecordIsSkippedAndTheRestImport(t *testing.T) {
 		func(r *store.Record) { r.Session.HeadID = "z" },
 		func(r *store.Record) { r.Session.ID = "empty" },
 		func(r *store.Record) {
-			r.Compactions = []store.Compaction{{ID: "c", Through: "b", Summary: []string{"a"}}}
+			r.Compactions = []store.Compaction{{ID: "c", Through: "z"}}
 		},
 	} {
 		r := exported("", "a b")

@@ -76,7 +76,9 @@ func (s *Store) Maintain(p Policy) (Maintained, error) {
 		m, err := tx.overdue(p)
 		for _, id := range m.Reaped {
 			s := tx.find(id)
-			tx.end(s, ReasonReaped)
+			// The smallest stamp lets any use of the session on another device outrank the reaping.
+			s.clock = max(s.clock+1, firstOwnStamp)
+			s.EndedAt, s.EndReason, s.stamps.End, s.detachedAt = tx.seconds(), ReasonReaped, s.clock, 0
 			tx.save(s)
 		}
 		tx.trashAll(m.Ghosts, reasonGhost)
@@ -96,6 +98,9 @@ func (s *Store) Tend() error {
 		return err
 	}
 	if _, err := s.Maintain(DefaultPolicy()); err != nil {
+		return err
+	}
+	if _, err := update(s, func(tx *tx) (any, error) { tx.indexIfBehind(); return nil, nil }); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -125,7 +130,7 @@ func (s *Store) nextDue(fresh bool) (time.Time, error) {
 		for _, c := range DefaultPolicy().chores() {
 			tx.query(`SELECT min(`+c.dueAt()+`) FROM `+c.from, sooner, c.wait.Seconds())
 		}
-		tx.query(`SELECT ? FROM chatkeep WHERE erasing`, sooner, tx.seconds()-1)
+		tx.query(`SELECT ? FROM chatkeep WHERE erasing OR ?`, sooner, tx.seconds()-1, tx.behind())
 		return nil
 	})
 	s.due, s.dueKnown = due, err == nil

@@ -35,6 +35,7 @@ type Message struct {
 	Timestamp float64
 	Revision  int // from 1
 	State     State
+	Draft     Draft // empty unless it is a reply that has not been sealed
 	// Body is the object that the caller gave, without "id", "timestamp" and the store's keys.
 	Body json.RawMessage
 }
@@ -63,7 +64,7 @@ func (m *Message) AppendJSON(dst []byte) []byte {
 	w.StringOrNull("parent_id", m.ParentID)
 	w.Int("revision", int64(m.Revision))
 	w.StringOrNull("origin_id", m.OriginID)
-	w.Raw("draft", "")
+	w.StringOrNull("draft", string(m.Draft))
 	w.String("state", string(m.State))
 	return w.End()
 }
@@ -79,7 +80,7 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 	revision, _ := strconv.Atoi(rawjson.Member(raw, "revision"))
 	*m = Message{
 		ID: in.id, ParentID: text("parent_id"), OriginID: text("origin_id"), Role: in.role,
-		Timestamp: in.timestamp, Revision: revision, State: State(text("state")), Body: []byte(in.body),
+		Timestamp: in.timestamp, Revision: revision, State: State(text("state")), Draft: Draft(text("draft")), Body: []byte(in.body),
 	}
 	return nil
 }
@@ -88,7 +89,8 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 type input struct {
 	id        string // empty if none was given
 	timestamp float64
-	timed     bool // a timestamp was given
+	timed     bool     // a timestamp was given
+	progress  progress // set on the first piece of a draft
 	content
 }
 
@@ -137,22 +139,37 @@ func parseMessage(raw string) (input, error) {
 		return input{}, ErrInvalid.With("a message must be an object, not %s", kind)
 	}
 	var in input
-	body := append(make([]byte, 0, len(raw)), '{')
+	kept, plain := make([][2]string, 0, 8), true
 	for key, value := range rawjson.Members(raw) {
 		own, err := in.take(key, value)
 		if err != nil {
 			return input{}, err
 		}
-		if !own {
-			body = append(append(append(rawjson.AppendString(body, key), ':'), value...), ',')
+		if plain = plain && !own; !own {
+			kept = append(kept, [2]string{key, value})
 		}
 	}
 	if in.role == "" {
 		return input{}, ErrInvalid.With(`a message needs a "role", such as "user"`)
 	}
-	body[len(body)-1] = '}'
-	in.body = rawjson.View(body)
+	if in.body = raw; !plain {
+		body := append(make([]byte, 0, len(raw)), '{')
+		for _, member := range kept {
+			body = append(append(append(rawjson.AppendString(body, member[0]), ':'), member[1]...), ',')
+		}
+		body[len(body)-1] = '}'
+		in.body = rawjson.View(body)
+	}
 	return in, nil
+}
+
+// contentOf reads a body that has been checked before.
+func contentOf(body string) content {
+	in := input{content: content{body: body}}
+	for key, value := range rawjson.Members(body) {
+		_, _ = in.take(key, value)
+	}
+	return in.content
 }
 
 // take reads one member of a message, and reports whether the key is the store's and not the body's.

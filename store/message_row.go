@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
@@ -10,13 +12,16 @@ type row struct {
 	seq          int64
 	id           string
 	parentSeq    int64
+	parentID     string // known in a tree; under the gap row, the parent that is missing
 	stamp        Stamp
+	source       int64
 	timestamp    float64
 	origin       string
 	home         string
 	compactionID string
 	revision     int
-	revisedStamp Stamp
+	revisedStamp Stamp // of the current body
+	progress     progress
 	removed      bool
 	removedStamp Stamp
 	redacted     bool
@@ -29,14 +34,26 @@ type row struct {
 
 const rowColumns = `
 	seq, id, parent, stamp, timestamp, origin_id, home, compaction, revision, revised_stamp, removed, removed_stamp,
-	redacted, state, prev, role, tool_calls, input_tokens, output_tokens, cost_usd`
+	redacted, state, prev, role, tool_calls, input_tokens, output_tokens, cost_usd, lost_parent, source, progress`
 
-func (m *row) scan(r sqlite.Row) {
+// scan returns the columns that follow rowColumns.
+func (m *row) scan(r sqlite.Row) columns {
 	c := columns{row: r}
 	m.seq, m.id, m.parentSeq, m.stamp, m.timestamp = c.int(), c.text(), c.int(), c.stamp(), c.float()
 	m.origin, m.home, m.compactionID, m.revision, m.revisedStamp = c.text(), c.text(), c.text(), c.count(), c.stamp()
 	m.removed, m.removedStamp, m.redacted = c.bool(), c.stamp(), c.bool()
 	m.state, m.prev, m.role, m.toolCalls, m.usage = stateOf(c.int()), c.int(), c.text(), c.count(), c.usage()
+	m.parentID, m.source, m.progress = c.text(), c.int(), progress(c.int())
+	m.revisedStamp = cmp.Or(m.revisedStamp, m.stamp)
+	return c
+}
+
+// storedRevisedStamp saves seven bytes in a row that has never been revised.
+func (m *row) storedRevisedStamp() int64 {
+	if m.revisedStamp == m.stamp {
+		return 0
+	}
+	return int64(m.revisedStamp)
 }
 
 func stateOf(number int64) State {
@@ -74,7 +91,8 @@ func (m *row) activeAt() float64 {
 // newRow returns the row for a message written now. The caller places and inserts it.
 func (tx *tx) newRow(s *session, in input) row {
 	m := row{id: in.id, seq: tx.tick(), stamp: tx.stamp(s), timestamp: in.timestamp, revision: 1, state: Live}
-	if m.id == "" {
+	m.revisedStamp, m.progress = m.stamp, in.progress
+	if m.id == "" || m.id == gapID {
 		m.id = tx.newID()
 	}
 	if !in.timed {
@@ -85,24 +103,25 @@ func (tx *tx) newRow(s *session, in input) row {
 }
 
 // insert writes a row with its packed body.
-func (tx *tx) insert(s *session, m *row, packed string) {
+func (tx *tx) insert(s *session, m *row, lostParent, packed string) {
 	tx.exec(`INSERT INTO messages (session, `+rowColumns+`, body)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		s.key, m.seq, m.id, m.parentSeq, int64(m.stamp), m.timestamp, orNull(m.origin), orNull(m.home),
-		orNull(m.compactionID), m.revision, int64(m.revisedStamp), m.removed, int64(m.removedStamp),
+		orNull(m.compactionID), m.revision, m.storedRevisedStamp(), m.removed, int64(m.removedStamp),
 		m.redacted, m.state.number(), m.prev, m.role, m.toolCalls, m.usage.input, m.usage.output, m.usage.cost,
-		blob(packed))
+		orNull(lostParent), m.source, int64(m.progress), blob(packed))
 }
 
-// rewrite saves what can change in a row, with its packed body, and announces the change.
-func (tx *tx) rewrite(s *session, m *row, packed string) {
+// rewrite saves what can change in a row, with its packed body. The caller takes it out of the
+// search index first, and announces the change.
+func (tx *tx) rewrite(m *row, packed string) {
 	tx.exec(`
 		UPDATE messages SET revision = ?, revised_stamp = ?, removed = ?, removed_stamp = ?, redacted = ?, role = ?,
-			tool_calls = ?, input_tokens = ?, output_tokens = ?, cost_usd = ?, body = ?
+			tool_calls = ?, input_tokens = ?, output_tokens = ?, cost_usd = ?, progress = ?, body = ?
 		WHERE seq = ?`,
-		m.revision, int64(m.revisedStamp), m.removed, int64(m.removedStamp), m.redacted, m.role,
-		m.toolCalls, m.usage.input, m.usage.output, m.usage.cost, blob(packed), m.seq)
-	tx.announce(s.ID, m.seq)
+		m.revision, m.storedRevisedStamp(), m.removed, int64(m.removedStamp), m.redacted, m.role,
+		m.toolCalls, m.usage.input, m.usage.output, m.usage.cost, int64(m.progress), blob(packed), m.seq)
+	tx.index(m.seq)
 }
 
 // packed returns a message's body as it is stored.
@@ -157,7 +176,7 @@ func (tx *tx) same(s *session, m *row, in input) bool {
 	if m.redacted && tx.redaction(m.homeIn(s), m.base()).erased(in.body) {
 		return true
 	}
-	return (!in.timed || in.timestamp == m.timestamp) && rawjson.Equal(tx.body(m.seq), in.body)
+	return (!in.timed || in.timestamp == m.timestamp) && rawjson.Equal(tx.currentBody(m), in.body)
 }
 
 // homeIn returns the id of the session where the message was first written.

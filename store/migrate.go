@@ -17,6 +17,7 @@ var migrations = []func(*tx){
 			tx.exec(strings.TrimSpace(statement))
 		}
 		tx.exec(`INSERT INTO chatkeep (format, identity) VALUES (1, ?)`, tx.newID())
+		tx.createIndex()
 	},
 }
 

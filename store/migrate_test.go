@@ -38,6 +38,7 @@ func TestAMigrationIsWholeOrAbsentAndAnOlderReleaseThenRefusesTheFile(t *testing
 		equal(t, storetest.Open(t, path).Live("s"), "a b")
 	})
 
+	s.Damaged = true // Check refuses it too
 	if _, err := openFile(path); !errors.Is(err, store.ErrUnavailable) || !strings.Contains(err.Error(), "newer release") {
 		t.Fatalf("opening a newer file: %v", err)
 	}

@@ -36,7 +36,13 @@ func (s *Store) Redact(sessionID, messageID string, o RedactOptions) (Written, e
 		if err := o.check(found); err != nil {
 			return Written{}, err
 		}
-		tx.redact(tx.redaction(m.homeIn(found), m.base()), "user")
+		r := tx.redaction(m.homeIn(found), m.base())
+		if copies := tx.copiesOf(r); len(copies) > 0 {
+			for id := range copies {
+				r.stamp = max(r.stamp, tx.stamp(tx.find(id)))
+			}
+			tx.redact(r, copies)
+		}
 		return tx.find(sessionID).written(), nil
 	})
 }
@@ -57,6 +63,20 @@ func (tx *tx) redaction(home, id string) redaction {
 		r.stamp, r.marks = Stamp(row.Int(0)), row.Text(1)
 	}, home, id)
 	return r
+}
+
+// redactions returns those of the messages that were first written in one session.
+func (tx *tx) redactions(home string) (list []redaction) {
+	tx.query(`SELECT id, stamp, marks FROM redactions WHERE home = ? ORDER BY id`, func(r sqlite.Row) {
+		list = append(list, redaction{home, r.Text(0), Stamp(r.Int(1)), r.Text(2)})
+	}, home)
+	return list
+}
+
+// reaches reports whether the redaction erases a row from its home. It spares only a version that
+// was written after it, and says something else.
+func (r redaction) reaches(m *row, bodies func() []version) bool {
+	return m.base() == r.id && (m.origin == "" || m.stamp <= r.stamp || slices.ContainsFunc(bodies(), func(v version) bool { return r.erased(v.body) }))
 }
 
 // mark depends on what a body says and not on its other keys, which a client may have changed.
@@ -84,10 +104,14 @@ func (r redaction) has(mark string) bool {
 // erased reports whether body says what the redaction erased.
 func (r redaction) erased(body string) bool { return r.marks != "" && r.has(r.mark(body)) }
 
-func (r *redaction) remember(body string) {
-	if mark := r.mark(body); !r.has(mark) {
-		r.marks += mark
+// remember adds marks. It keeps them in order, so that every device has the same bytes.
+func (r *redaction) remember(marks string) {
+	var all []string
+	for joined := r.marks + marks; joined != ""; joined = joined[redactionMarkBytes:] {
+		all = append(all, joined[:redactionMarkBytes])
 	}
+	slices.Sort(all)
+	r.marks = strings.Join(slices.Compact(all), "")
 }
 
 func redactedContent(role string) content {
@@ -98,8 +122,8 @@ func redactedContent(role string) content {
 	return content{body: string(w.End()), role: role}
 }
 
-// redact erases every version of a message, in its home session and in every fork.
-func (tx *tx) redact(r redaction, reason string) {
+// copiesOf returns the rows of every version of a message that still have text, by session.
+func (tx *tx) copiesOf(r redaction) map[string][]int64 {
 	rows := map[string][]int64{}
 	tx.query(`
 		SELECT s.id, m.seq FROM sessions s JOIN messages m ON m.session = s.key
@@ -108,33 +132,45 @@ func (tx *tx) redact(r redaction, reason string) {
 		SELECT s.id, m.seq FROM messages m JOIN sessions s ON s.key = m.session
 		WHERE m.home = ?1 AND coalesce(m.origin_id, m.id) = ?2 AND NOT m.redacted`,
 		func(row sqlite.Row) { rows[row.Text(0)] = append(rows[row.Text(0)], row.Int(1)) }, r.home, r.id)
-	for _, id := range slices.Sorted(maps.Keys(rows)) {
-		e := tx.edit(tx.find(id))
-		r.stamp = max(r.stamp, tx.stamp(e.session))
-		for _, seq := range rows[id] {
-			e.erase(e.node(seq), &r)
-		}
-		e.commit()
-		tx.audit(ActionRedact, reason, e.session)
-	}
-	if len(rows) > 0 {
-		tx.exec(`REPLACE INTO redactions (home, id, stamp, marks) VALUES (?, ?, ?, ?)`, r.home, r.id, int64(r.stamp), []byte(r.marks))
-		tx.noteErasure()
-	}
+	return rows
 }
 
-func (e *edit) erase(n *node, r *redaction) {
-	r.remember(e.body(n.seq))
-	for _, old := range e.revisions(&n.row) {
-		r.remember(e.unpack(old.packed))
+// redact erases the copies that a redaction reaches, and saves it.
+func (tx *tx) redact(r redaction, copies map[string][]int64) {
+	for _, id := range slices.Sorted(maps.Keys(copies)) {
+		e := tx.edit(tx.find(id))
+		e.clock = max(e.clock, r.stamp)
+		for _, seq := range copies[id] {
+			n := e.node(seq)
+			bodies := e.opened(e.storedVersions(&n.row))
+			if !r.reaches(&n.row, func() []version { return bodies }) {
+				continue
+			}
+			for _, v := range bodies {
+				r.remember(r.mark(v.body))
+			}
+			n.redacted = true
+			e.setVersions(n, []version{{content: redactedContent(n.role)}})
+		}
+		if e.touched {
+			e.commit()
+			tx.audit(ActionRedact, reasonUser, e.session)
+			tx.noteErasure()
+		}
 	}
-	e.exec(`DELETE FROM revisions WHERE message = ?`, n.seq)
-	e.release([]int64{n.seq})
-	c := redactedContent(n.role)
-	n.redacted, n.revision, n.revisedStamp = true, 1, 0
-	n.setContent(c)
-	e.rewrite(e.session, &n.row, c.body)
-	e.touched, e.liveTouched = true, e.liveTouched || n.state == Live
+	tx.exec(`REPLACE INTO redactions VALUES (?, ?, ?, ?)`, r.home, r.id, int64(r.stamp), []byte(r.marks))
+	tx.announce(r.home, 0)
+}
+
+// mergeRedaction applies another device's redaction, and reports whether it was news.
+func (tx *tx) mergeRedaction(theirs redaction) bool {
+	ours := tx.redaction(theirs.home, theirs.id)
+	united := ours
+	united.stamp = max(ours.stamp, theirs.stamp, 1)
+	if united.remember(theirs.marks); united != ours {
+		tx.redact(united, tx.copiesOf(united))
+	}
+	return united != ours
 }
 
 // noteErasure has the disk cleaned after the transaction or, after a crash, by [Store.Tend].
@@ -142,6 +178,7 @@ func (tx *tx) noteErasure() {
 	if !tx.erased {
 		tx.exec(`UPDATE chatkeep SET erasing = erasing + 1`)
 		tx.erased, tx.rescheduled = true, true
+		tx.streams.doubt()
 	}
 }
 

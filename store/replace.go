@@ -136,7 +136,7 @@ func (t *tree) successors(n *node) (next []*node) {
 			if len(o.summary) > 0 {
 				next = append(next, o.summary[0])
 			}
-			if len(o.summary) == 0 && !o.lifted {
+			if len(o.summary) == 0 && !o.lifted && o.through != nil {
 				follow(o.through)
 			}
 		}

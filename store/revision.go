@@ -46,47 +46,92 @@ func (s *Store) Revise(sessionID, messageID string, message json.RawMessage, o R
 }
 
 func (e *edit) revise(n *node, c content) error {
-	old := e.packed(n.seq)
-	if rawjson.Equal(e.unpack(old), c.body) {
+	if !n.progress.open() && rawjson.Equal(e.body(n.seq), c.body) {
 		return nil
 	}
-	if n.redacted || n.origin != "" && e.redaction(n.homeIn(e.session), n.origin).erased(c.body) {
-		return ErrStale.With("message %q has been redacted, so it cannot be revised; add a new message instead", n.id)
+	if err := e.checkUnredacted(n, c.body); err != nil {
+		return err
 	}
-	e.supersede(n, old, c, e.stamp(e.session))
+	e.supersede(n, version{stamp: e.stamp(e.session), content: c})
 	return nil
 }
 
-// supersede moves a row's packed body among its revisions, and puts another in its place.
-func (e *edit) supersede(n *node, old string, c content, stamp Stamp) {
-	e.exec(`INSERT INTO revisions (message, revision, stamp, body) VALUES (?, ?, ?, ?)`,
-		n.seq, n.revision, int64(n.revisedStamp), blob(old))
-	n.revision, n.revisedStamp = n.revision+1, stamp
-	n.setContent(c)
-	e.rewrite(e.session, &n.row, e.pack(n.seq, c.body))
+func (e *edit) checkUnredacted(n *node, body string) error {
+	if n.redacted || n.origin != "" && e.redaction(n.homeIn(e.session), n.origin).erased(body) {
+		return ErrStale.With("message %q has been redacted, so it cannot be changed; add a new message instead", n.id)
+	}
+	return nil
+}
+
+// version is one of a message's bodies. As read from the tables it has only the body, still packed.
+type version struct {
+	stamp    Stamp
+	progress progress
+	content
+}
+
+// supersede moves a row's body among its revisions, and puts another in its place.
+func (e *edit) supersede(n *node, v version) {
+	e.unindex(n.seq)
+	e.exec(`INSERT INTO revisions SELECT seq, revision, ?, progress, body FROM messages WHERE seq = ?`, int64(n.revisedStamp), n.seq)
+	n.revision, n.revisedStamp, n.progress = n.revision+1, v.stamp, v.progress
+	n.setContent(v.content)
+	e.rewrite(&n.row, e.pack(n.seq, v.body))
+	e.revised(n)
+}
+
+// setVersions replaces all the bodies of a stored row, for a merge or an erasure.
+func (e *edit) setVersions(n *node, bodies []version) {
+	e.replaceBodies(&n.row, bodies)
+	e.revised(n)
+}
+
+func (e *edit) revised(n *node) {
+	e.announce(e.ID, n.seq)
 	e.touched, e.liveTouched = true, e.liveTouched || n.state == Live
 }
 
-// revision is an earlier body, still packed.
-type revision struct {
-	number int
-	stamp  Stamp
-	packed string
+func (tx *tx) replaceBodies(m *row, bodies []version) {
+	tx.unindex(m.seq)
+	tx.exec(`DELETE FROM revisions WHERE message = ?`, m.seq)
+	tx.releasing([]int64{m.seq}, func() { tx.rewrite(m, tx.writeVersions(m, bodies)) })
 }
 
-// revisions returns a row's earlier bodies, oldest first.
-func (tx *tx) revisions(m *row) (list []revision) {
+// writeVersions writes a row's earlier bodies, and returns the last one packed, for the row itself.
+func (tx *tx) writeVersions(m *row, bodies []version) string {
+	last := bodies[len(bodies)-1]
+	for i, v := range bodies[:len(bodies)-1] {
+		tx.exec(`INSERT INTO revisions VALUES (?, ?, ?, ?, ?)`, m.seq, i+1, int64(v.stamp), int64(v.progress), blob(tx.pack(m.seq, v.body)))
+	}
+	if m.revision, m.revisedStamp, m.progress = len(bodies), last.stamp, last.progress; m.redacted {
+		m.revisedStamp = m.stamp
+	}
+	m.setContent(last.content)
+	return tx.pack(m.seq, last.body)
+}
+
+// storedVersions returns a row's bodies, oldest first.
+func (tx *tx) storedVersions(m *row) (list []version) {
 	if m.revision > 1 {
-		tx.query(`SELECT revision, stamp, body FROM revisions WHERE message = ? ORDER BY revision`, func(r sqlite.Row) {
-			list = append(list, revision{int(r.Int(0)), Stamp(r.Int(1)), r.Text(2)})
+		tx.query(`SELECT stamp, progress, body FROM revisions WHERE message = ? ORDER BY revision`, func(r sqlite.Row) {
+			list = append(list, version{Stamp(r.Int(0)), progress(r.Int(1)), content{body: r.Text(2)}})
 		}, m.seq)
+	}
+	return append(list, version{m.revisedStamp, m.progress, content{body: tx.packed(m.seq)}})
+}
+
+// opened returns stored versions unpacked, with all that the store reads from a body.
+func (tx *tx) opened(stored []version) []version {
+	list := slices.Clone(stored)
+	for i, v := range list {
+		list[i].content = contentOf(tx.unpack(v.body))
 	}
 	return list
 }
 
-// wasOnce reports whether a message that a caller gave is one of a row's earlier bodies.
-func (tx *tx) wasOnce(m *row, in input) bool {
-	return slices.ContainsFunc(tx.revisions(m), func(r revision) bool { return rawjson.Equal(tx.unpack(r.packed), in.body) })
+// wasEver reports whether a row has, or once had, a body.
+func (tx *tx) wasEver(m *row, body string) bool {
+	return slices.ContainsFunc(tx.storedVersions(m), func(v version) bool { return rawjson.Equal(tx.unpack(v.body), body) })
 }
 
 // Revisions returns the earlier bodies of a message, oldest first.
@@ -101,11 +146,11 @@ func (s *Store) Revisions(sessionID, messageID string) ([]Message, error) {
 			return nil, err
 		}
 		list, parentID := []Message{}, tx.idOf(m.parentSeq)
-		for _, r := range tx.revisions(m) {
-			body := tx.unpack(r.packed)
+		stored := tx.storedVersions(m)
+		for i, v := range tx.opened(stored[:len(stored)-1]) {
 			list = append(list, Message{
-				ID: m.id, ParentID: parentID, OriginID: m.origin, Role: rawjson.Unquote(rawjson.Member(body, "role")),
-				Timestamp: m.timestamp, Revision: r.number, State: m.state, Body: rawjson.Bytes(body),
+				ID: m.id, ParentID: parentID, OriginID: m.origin, Role: v.role,
+				Timestamp: m.timestamp, Revision: i + 1, State: m.state, Body: rawjson.Bytes(v.body),
 			})
 		}
 		return list, nil

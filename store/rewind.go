@@ -101,8 +101,8 @@ func (s *Store) Compact(sessionID string, summary []json.RawMessage, o CompactOp
 			return Written{}, err
 		}
 		before := e.snapshot()
-		overlay := &overlay{id: e.newID(), through: through, stamp: e.stamp(e.session)}
-		e.overlays = append(e.overlays, overlay)
+		overlay := &overlay{id: e.newID(), throughID: through.id, through: through, stamp: e.stamp(e.session)}
+		e.addOverlay(overlay)
 		last := through
 		for _, in := range inputs {
 			last = e.grow(in, last, overlay)

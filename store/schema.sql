@@ -3,6 +3,8 @@
 CREATE TABLE chatkeep (
   format   INTEGER NOT NULL,
   identity TEXT NOT NULL,
+  indexed  INTEGER NOT NULL DEFAULT 0, -- messages up to this seq are in the search index
+  recipe   TEXT NOT NULL DEFAULT '', -- how their text was prepared
   erasing  INTEGER NOT NULL DEFAULT 0 -- erased text may still be in the log or in free pages
 ) STRICT;
 
@@ -24,6 +26,7 @@ CREATE TABLE sessions (
   arrived_at   REAL NOT NULL, -- when this store last gained the session; maintenance counts from here
   detached_at  REAL,
   head         INTEGER NOT NULL DEFAULT 0,
+  head_wanted  TEXT, -- a head that has not arrived, or was purged
   head_stamp   INTEGER NOT NULL DEFAULT 0,
   clock        INTEGER NOT NULL DEFAULT 0, -- the newest stamp in the session
   version      INTEGER NOT NULL DEFAULT 0, -- the sequence at the last change of the live transcript
@@ -65,6 +68,7 @@ CREATE TABLE details (
   pinned_stamp   INTEGER NOT NULL,
   end_stamp      INTEGER NOT NULL,
   trash_stamp    INTEGER NOT NULL,
+  trash_reason   TEXT, -- why it was last trashed or restored
   -- usage that an import reported and no message accounts for
   input_tokens   INTEGER NOT NULL,
   output_tokens  INTEGER NOT NULL,
@@ -87,13 +91,16 @@ CREATE TABLE messages (
   session       INTEGER NOT NULL,
   id            TEXT NOT NULL,
   parent        INTEGER NOT NULL, -- 0 for a root
-  stamp         INTEGER NOT NULL,
+  lost_parent   TEXT, -- under the gap row: the parent that is missing
+  stamp         INTEGER NOT NULL, -- a parent's is lower than its child's
+  source        INTEGER NOT NULL, -- which sync brought it, so that it is not sent back
   timestamp     REAL NOT NULL,
   origin_id     TEXT, -- the message that this is a version of
   home          TEXT, -- in a fork: the session where the message was first written
   compaction    TEXT, -- set on a summary row
   revision      INTEGER NOT NULL,
-  revised_stamp INTEGER NOT NULL,
+  revised_stamp INTEGER NOT NULL, -- the body's stamp, or 0 if that is the row's
+  progress      INTEGER NOT NULL, -- how far a draft has come
   removed       INTEGER NOT NULL,
   removed_stamp INTEGER NOT NULL,
   redacted      INTEGER NOT NULL,
@@ -130,14 +137,24 @@ CREATE TABLE revisions (
   message  INTEGER NOT NULL,
   revision INTEGER NOT NULL,
   stamp    INTEGER NOT NULL,
+  progress INTEGER NOT NULL,
   body     BLOB NOT NULL,
   UNIQUE (message, revision)
 ) STRICT;
 
+-- Patches to a draft that have not been folded into its body yet, in parts.
+CREATE TABLE draft_patches (
+  message  INTEGER NOT NULL,
+  progress INTEGER NOT NULL,
+  part     INTEGER NOT NULL,
+  ops      BLOB NOT NULL,
+  PRIMARY KEY (message, progress, part)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE compactions (
   session      INTEGER NOT NULL,
   id           TEXT NOT NULL,
-  through      INTEGER NOT NULL,
+  through      TEXT NOT NULL,
   stamp        INTEGER NOT NULL,
   lifted       INTEGER NOT NULL,
   lifted_stamp INTEGER NOT NULL,
@@ -148,7 +165,9 @@ CREATE TABLE compactions (
 CREATE TABLE undo (
   session INTEGER NOT NULL,
   seq     INTEGER NOT NULL,
-  step    TEXT NOT NULL,
+  head_id TEXT NOT NULL,
+  lift    TEXT NOT NULL, -- ids of compactions, in JSON
+  lay     TEXT NOT NULL,
   PRIMARY KEY (session, seq)
 ) STRICT, WITHOUT ROWID;
 
@@ -174,13 +193,18 @@ CREATE TABLE changes (
   UNIQUE (session_id, message)
 ) STRICT;
 
--- What a purge took: the hashes of the message ids that it had seen, in parts. It holds no text.
-CREATE TABLE tombstones (
-  session_id TEXT NOT NULL,
-  stamp      INTEGER NOT NULL,
-  part       INTEGER NOT NULL,
-  seen       BLOB NOT NULL,
-  UNIQUE (session_id, stamp, part)
+-- What a deletion had seen, in parts: each purge's tombstone and, under the id '', the move to the
+-- trash. It holds no text.
+CREATE TABLE deletions (
+  session_id  TEXT NOT NULL,
+  id          TEXT NOT NULL,
+  part        INTEGER NOT NULL,
+  stamp       INTEGER NOT NULL,
+  trash_stamp INTEGER NOT NULL,
+  automatic   INTEGER NOT NULL,
+  void        INTEGER NOT NULL,
+  seen        BLOB NOT NULL,
+  UNIQUE (session_id, id, part)
 ) STRICT;
 
 -- A redaction outlives its rows, so that no import brings the text back.

@@ -192,24 +192,17 @@ func assign[T comparable](tx *tx, s *session, field *T, stamp *Stamp, value *T) 
 // EndSession marks a session as ended. If it has ended already, the first reason stays.
 func (s *Store) EndSession(id, reason string) (Session, error) {
 	return s.change(id, func(tx *tx, s *session) (bool, error) {
-		if err := checkLabel("reason", reason, MaxLabelBytes); err != nil {
+		if err := checkLabel("reason", reason, MaxLabelBytes); err != nil || s.EndedAt != 0 {
 			return false, err
 		}
-		return tx.end(s, reason), nil
+		s.EndedAt, s.EndReason, s.stamps.End, s.detachedAt = tx.seconds(), reason, tx.stamp(s), 0
+		return true, nil
 	})
 }
 
 // ReopenSession undoes [Store.EndSession].
 func (s *Store) ReopenSession(id string) (Session, error) {
 	return s.change(id, func(tx *tx, s *session) (bool, error) { return tx.reopen(s), nil })
-}
-
-func (tx *tx) end(s *session, reason string) (changed bool) {
-	if s.EndedAt != 0 {
-		return false
-	}
-	s.EndedAt, s.EndReason, s.stamps.End, s.detachedAt = tx.seconds(), reason, tx.stamp(s), 0
-	return true
 }
 
 func (tx *tx) reopen(s *session) (changed bool) {

@@ -10,18 +10,21 @@ import (
 // session is a row of sessions and its row of details.
 type session struct {
 	Session
-	key        int64
-	forked     bool
-	arrivedAt  float64
-	detachedAt float64
-	head       int64
-	lastLive   int64
-	userTurns  int
-	clock      Stamp
-	stamps     Stamps
-	version    int64
-	changed    int64
-	base       usage // what no message accounts for
+	key         int64
+	forked      bool
+	arrivedAt   float64
+	detachedAt  float64
+	head        int64
+	headWanted  string
+	trashReason string
+	savedTitle  string // as the search index has it
+	lastLive    int64
+	userTurns   int
+	clock       Stamp
+	stamps      Stamps
+	version     int64
+	changed     int64
+	base        usage // what no message accounts for
 
 	// counted is the entry of totals that counts the session. It is nil until the first save.
 	counted *total
@@ -32,14 +35,14 @@ type session struct {
 const (
 	briefColumns = `
 		s.key, s.id, s.ended_at, s.deleted_at, s.detached_at, s.forked, s.started_at,
-		s.head, s.head_id, s.head_stamp, s.clock, s.version, s.changed, s.last_live, s.last_active, s.live_count,
+		s.head, s.head_id, s.head_wanted, s.head_stamp, s.clock, s.version, s.changed, s.last_live, s.last_active, s.live_count,
 		s.stored_count, s.user_turns, s.tool_calls, s.input_tokens, s.output_tokens, s.cost_usd, s.preview`
 	shownColumns = briefColumns + `,
 		s.title, s.source, s.model, s.session_key, s.parent_id, s.end_reason, s.archived, s.pinned,
 		d.system_prompt, d.metadata`
 	allColumns = shownColumns + `,
 		s.arrived_at, d.title_stamp, d.model_stamp, d.prompt_stamp, d.metadata_stamp, d.archived_stamp,
-		d.pinned_stamp, d.end_stamp, d.trash_stamp, d.input_tokens, d.output_tokens, d.cost_usd`
+		d.pinned_stamp, d.end_stamp, d.trash_stamp, d.trash_reason, d.input_tokens, d.output_tokens, d.cost_usd`
 	withDetails = ` FROM sessions s CROSS JOIN details d ON d.session = s.key `
 )
 
@@ -68,7 +71,7 @@ func (c *columns) bytes() []byte {
 func (s *session) scanBrief(c *columns) {
 	s.key, s.ID, s.EndedAt, s.DeletedAt, s.detachedAt = c.int(), c.text(), c.float(), c.float(), c.float()
 	s.forked, s.StartedAt = c.bool(), c.float()
-	s.head, s.HeadID, s.stamps.Head, s.clock = c.int(), c.text(), c.stamp(), c.stamp()
+	s.head, s.HeadID, s.headWanted, s.stamps.Head, s.clock = c.int(), c.text(), c.text(), c.stamp(), c.stamp()
 	s.setVersion(c.int())
 	s.changed, s.lastLive, s.LastActive, s.MessageCount = c.int(), c.int(), c.float(), c.count()
 	s.StoredCount, s.userTurns, s.ToolCallCount = c.count(), c.count(), c.count()
@@ -88,8 +91,8 @@ func (s *session) scanAll(c *columns) {
 	t := &s.stamps
 	t.Title, t.Model, t.SystemPrompt, t.Metadata = c.stamp(), c.stamp(), c.stamp(), c.stamp()
 	t.Archived, t.Pinned, t.End, t.Trash = c.stamp(), c.stamp(), c.stamp(), c.stamp()
-	s.base = c.usage()
-	s.counted = s.total()
+	s.trashReason, s.base = c.text(), c.usage()
+	s.counted, s.savedTitle = s.total(), s.Title
 }
 
 func (s *session) setVersion(version int64) {
@@ -101,6 +104,7 @@ func (tx *tx) find(id string) (s *session) {
 	if checkLabel("", id, MaxIDBytes) != nil {
 		return nil
 	}
+	tx.foldDrafts()
 	tx.query(`SELECT `+allColumns+withDetails+`WHERE s.id = ?`, func(r sqlite.Row) {
 		s = new(session)
 		s.scanAll(&columns{row: r})
@@ -160,6 +164,7 @@ func (tx *tx) save(s *session) {
 	if s.brief {
 		panic("store: saving a session whose details were not read")
 	}
+	tx.indexTitle(s, s.Title)
 	seq := tx.announce(s.ID, 0)
 	if s.version == 0 {
 		s.setVersion(seq)
@@ -175,9 +180,9 @@ func (tx *tx) save(s *session) {
 		orNull(s.ParentSessionID), s.forked, s.StartedAt,
 		orNull(s.EndedAt), orNull(s.EndReason), s.Archived, s.Pinned, orNull(s.DeletedAt), s.arrivedAt)
 	t := s.stamps
-	tx.exec(`REPLACE INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	tx.exec(`REPLACE INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		s.key, int64(t.Title), int64(t.Model), int64(t.SystemPrompt), int64(t.Metadata),
-		int64(t.Archived), int64(t.Pinned), int64(t.End), int64(t.Trash),
+		int64(t.Archived), int64(t.Pinned), int64(t.End), int64(t.Trash), orNull(s.trashReason),
 		s.base.input, s.base.output, s.base.cost, blob(s.SystemPrompt), []byte(s.Metadata))
 	tx.recount(s, s.total())
 	tx.saveTranscript(s)
@@ -186,12 +191,18 @@ func (tx *tx) save(s *session) {
 // saveTranscript writes what an append changes. The caller has already taken a tick for the change.
 func (tx *tx) saveTranscript(s *session) {
 	s.changed = tx.position()
+	tx.saveDerived(s)
+}
+
+// saveDerived is saveTranscript without marking the session as changed.
+func (tx *tx) saveDerived(s *session) {
 	tx.exec(`
-		UPDATE sessions SET detached_at = ?, head = ?, head_id = ?, head_stamp = ?, clock = ?, version = ?, changed = ?,
+		UPDATE sessions SET detached_at = ?, head = ?, head_id = ?, head_wanted = ?, head_stamp = ?, clock = ?,
+			version = ?, changed = ?,
 			last_live = ?, last_active = ?, live_count = ?, stored_count = ?, user_turns = ?, tool_calls = ?,
 			input_tokens = ?, output_tokens = ?, cost_usd = ?, preview = ?
 		WHERE key = ?`,
-		orNull(s.detachedAt), s.head, orNull(s.HeadID), int64(s.stamps.Head), int64(s.clock), s.version, s.changed,
+		orNull(s.detachedAt), s.head, orNull(s.HeadID), orNull(s.headWanted), int64(s.stamps.Head), int64(s.clock), s.version, s.changed,
 		s.lastLive, s.LastActive, s.MessageCount, s.StoredCount, s.userTurns, s.ToolCallCount,
 		s.InputTokens, s.OutputTokens, s.CostUSD, blob(s.Preview), s.key)
 }

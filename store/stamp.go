@@ -15,7 +15,11 @@ type Stamps struct {
 
 // stamp returns a stamp newer than any in the session.
 func (tx *tx) stamp(s *session) Stamp {
-	s.clock = max(s.clock+1, Stamp(tx.micros))
+	if !tx.stamped && s.clock > Stamp(tx.micros+1e6) {
+		// While the clock is ahead, two devices would count on from it to the same stamps.
+		s.clock += Stamp(idHash(tx.newID()) % 100_000)
+	}
+	s.clock, tx.stamped = max(s.clock+1, Stamp(tx.micros)), true
 	return s.clock
 }
 
@@ -32,4 +36,16 @@ func (s Stamp) seconds() float64 {
 		return float64(s) / 1e3
 	}
 	return float64(s) / 1e6
+}
+
+type namedStamp struct {
+	name  string
+	stamp *Stamp
+}
+
+func (t *Stamps) fields() []namedStamp {
+	return []namedStamp{
+		{"title", &t.Title}, {"model", &t.Model}, {"system_prompt", &t.SystemPrompt}, {"metadata", &t.Metadata},
+		{"archived", &t.Archived}, {"pinned", &t.Pinned}, {"end", &t.End}, {"trash", &t.Trash}, {"head", &t.Head},
+	}
 }

@@ -26,6 +26,7 @@ type database struct {
 
 	due      time.Time // what NextDue last found
 	dueKnown bool
+	streams  streams
 }
 
 // Options adjusts [Open]. The zero value is right outside tests.

@@ -2,16 +2,17 @@ package store
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
 // hasNoRow is the one definition of an empty session. A counter never stands in for it.
-const hasNoRow = `NOT EXISTS (SELECT 1 FROM messages m WHERE m.session = s.key)`
+// A session whose head has yet to arrive from another device is not empty.
+const hasNoRow = `(s.head_wanted IS NULL AND NOT EXISTS (SELECT 1 FROM messages m WHERE m.session = s.key))`
 
 // sweepable holds for the sessions that a sweep of empty ones may take. The counter only narrows
 // the search to an index: wrong, it can spare a session and never condemn one.
@@ -40,12 +41,12 @@ type Scope struct {
 // selector chooses sessions. A preview and its sweep run the same one, and a token is a selector,
 // with the position at which it ran.
 type selector struct {
-	Sweep string       `json:"sweep"`
-	Prune *PruneFilter `json:"prune,omitempty"`
+	Sweep string
+	Prune *PruneFilter
 	// Now is when ages are counted from.
-	Now      float64 `json:"now"`
-	Store    string  `json:"store"`
-	Position int64   `json:"position"`
+	Now      float64
+	Store    string
+	Position int64
 }
 
 // The kinds of selector. The first two are also reasons in the audit log.
@@ -76,8 +77,43 @@ func (tx *tx) selected(by selector) []string {
 }
 
 func (by selector) token() string {
-	encoded, _ := json.Marshal(by) // the filter has been checked
-	return base64.RawURLEncoding.EncodeToString(encoded)
+	w := rawjson.Begin(nil)
+	w.OmitZero()
+	w.String("sweep", by.Sweep)
+	w.Float("now", by.Now)
+	w.String("store", by.Store)
+	w.Int("position", by.Position)
+	if f := by.Prune; f != nil {
+		w.Object("prune", func(w *rawjson.Writer) {
+			w.Float("days", valueOr(f.OlderThanDays, defaultPruneDays))
+			w.String("source", f.Source)
+			w.String("end_reason", f.EndReason)
+			w.String("model", f.ModelLike)
+			w.String("title", f.TitleLike)
+			w.Int("min", int64(valueOr(f.MinMessages, 0)))
+			w.Int("max", int64(valueOr(f.MaxMessages, anyNumber)))
+			w.Bool("archived", f.IncludeArchived)
+		})
+	}
+	return base64.RawURLEncoding.EncodeToString(w.End())
+}
+
+// parseToken returns the zero selector for anything but a token.
+func parseToken(token string) selector {
+	encoded, err := base64.RawURLEncoding.DecodeString(token)
+	r := rawjson.Read(rawjson.View(encoded), 0)
+	by := selector{Sweep: r.String("sweep"), Now: r.Float("now"), Store: r.String("store"), Position: r.Count("position")}
+	if f := r.Object("prune"); f != nil {
+		by.Prune = &PruneFilter{
+			OlderThanDays: new(f.Float("days")), Source: f.String("source"), EndReason: f.String("end_reason"),
+			ModelLike: f.String("model"), TitleLike: f.String("title"),
+			MinMessages: new(int(f.Count("min"))), MaxMessages: new(int(f.Count("max"))), IncludeArchived: f.Bool("archived"),
+		}
+	}
+	if err != nil || r.Err() != nil {
+		return selector{}
+	}
+	return by
 }
 
 func (tx *tx) preview(by selector, ids []string) Preview {
@@ -97,15 +133,13 @@ func (tx *tx) preview(by selector, ids []string) Preview {
 func (tx *tx) scoped(fresh selector, scope Scope) (selector, []string, error) {
 	by := fresh
 	if scope.Token != "" {
-		by = selector{}
-		encoded, err := base64.RawURLEncoding.DecodeString(scope.Token)
-		if err != nil || json.Unmarshal(encoded, &by) != nil || by.Sweep != fresh.Sweep || (by.Prune == nil) != (fresh.Prune == nil) {
+		if by = parseToken(scope.Token); by.Sweep != fresh.Sweep || (by.Prune == nil) != (fresh.Prune == nil) {
 			return by, nil, ErrInvalid.With("the token is not from a preview of this sweep; preview it again")
 		}
 		if by.Store != fresh.Store || by.Position > fresh.Position {
 			return by, nil, ErrStale.With("the token is from another store; preview the sweep again")
 		}
-		if by.Prune != nil && !fresh.Prune.equal(PruneFilter{}) && !fresh.Prune.equal(*by.Prune) {
+		if by.Prune != nil && *fresh.Prune != (PruneFilter{}) && !fresh.Prune.equal(*by.Prune) {
 			return by, nil, ErrInvalid.With("the token is from a preview with other filters; send the same ones, or none")
 		}
 	}
@@ -141,16 +175,16 @@ func (s *Store) SweepEmpty(scope Scope) (int, error) {
 // Open and pinned sessions are never chosen.
 type PruneFilter struct {
 	// OlderThanDays counts from the newest message of any state. It is 90 if nil.
-	OlderThanDays *float64 `json:"older_than_days,omitempty"`
-	Source        string   `json:"source,omitempty"`
-	EndReason     string   `json:"end_reason,omitempty"`
+	OlderThanDays *float64
+	Source        string
+	EndReason     string
 	// ModelLike and TitleLike are plain text to find, in any case.
-	ModelLike string `json:"model_like,omitempty"`
-	TitleLike string `json:"title_like,omitempty"`
+	ModelLike string
+	TitleLike string
 	// MinMessages and MaxMessages count messages of every state.
-	MinMessages     *int `json:"min_messages,omitempty"`
-	MaxMessages     *int `json:"max_messages,omitempty"`
-	IncludeArchived bool `json:"include_archived,omitempty"`
+	MinMessages     *int
+	MaxMessages     *int
+	IncludeArchived bool
 }
 
 func (f PruneFilter) equal(g PruneFilter) bool {
@@ -174,21 +208,26 @@ func valueOr[T any](p *T, otherwise T) T {
 	return *p
 }
 
-const day = 24 * 60 * 60
+const (
+	day              = 24 * 60 * 60
+	defaultPruneDays = 90
+	anyNumber        = math.MaxInt32
+)
 
 func (tx *tx) prunable(by selector) []string {
 	f := by.Prune
 	cutoff := float64(1 << 53)
-	if days := valueOr(f.OlderThanDays, 90); days > 0 {
+	if days := valueOr(f.OlderThanDays, defaultPruneDays); days > 0 {
 		cutoff = max(by.Now-days*day, -1)
 	}
 	title, model := strings.ToLower(f.TitleLike), strings.ToLower(f.ModelLike)
+	least, most := valueOr(f.MinMessages, 0), valueOr(f.MaxMessages, anyNumber)
 	ids := []string{}
 	tx.query(`
 		SELECT id, title, model FROM sessions s
 		WHERE deleted_at IS NULL AND pinned = 0 AND ended_at IS NOT NULL AND last_active <= ?1 AND changed <= ?2
 			AND (?3 OR NOT archived) AND (?4 = '' OR source = ?4) AND (?5 = '' OR end_reason = ?5)
-			AND (NOT ?6 OR (SELECT count(*) FROM messages m WHERE m.session = s.key) BETWEEN ?7 AND ?8)
+			AND (NOT ?6 OR head_wanted IS NULL AND (SELECT count(*) FROM messages m WHERE m.session = s.key) BETWEEN ?7 AND ?8)
 		ORDER BY last_active, version`,
 		func(r sqlite.Row) {
 			// SQLite folds the case of ASCII only.
@@ -197,7 +236,7 @@ func (tx *tx) prunable(by selector) []string {
 			}
 		},
 		cutoff, by.Position, f.IncludeArchived, f.Source, f.EndReason,
-		f.MinMessages != nil || f.MaxMessages != nil, valueOr(f.MinMessages, 0), valueOr(f.MaxMessages, math.MaxInt32))
+		least > 0 || most != anyNumber, least, most)
 	return ids
 }
 

@@ -78,17 +78,18 @@ type pageRow struct {
 	Message
 	seq, parent int64
 	// next is the row that comes before it in the page's order, or 0.
-	next int64
+	next     int64
+	progress progress
 }
 
-const pageColumns = `m.seq, m.parent, m.prev, m.id, m.origin_id, m.role, m.timestamp, m.revision, m.state, m.body`
+const pageColumns = `m.seq, m.parent, m.prev, m.id, m.origin_id, m.role, m.timestamp, m.revision, m.state, m.progress, m.body`
 
 func scanPageRows(rows *[]pageRow) func(sqlite.Row) {
 	return func(r sqlite.Row) {
 		c := columns{row: r}
 		m := pageRow{seq: c.int(), parent: c.int(), next: c.int()}
 		m.ID, m.OriginID, m.Role, m.Timestamp = c.text(), c.text(), c.text(), c.float()
-		m.Revision, m.State, m.Body = c.count(), stateOf(c.int()), c.bytes()
+		m.Revision, m.State, m.progress, m.Body = c.count(), stateOf(c.int()), progress(c.int()), c.bytes()
 		*rows = append(*rows, m)
 	}
 }
@@ -139,6 +140,10 @@ func (tx *tx) fill(page *MessagePage, rows []pageRow) {
 	for i := range rows {
 		m := &rows[i]
 		m.Body = rawjson.Bytes(tx.unpack(rawjson.View(m.Body)))
+		if m.progress.open() {
+			body, _ := tx.grown(m.seq, rawjson.View(m.Body))
+			m.Body, m.Draft = rawjson.Bytes(body), tx.draftState(m.seq, m.progress)
+		}
 		if i+1 < len(rows) && rows[i+1].seq == m.parent {
 			m.ParentID = rows[i+1].ID
 		} else {
@@ -175,7 +180,7 @@ func (tx *tx) compactions(s *session) []Compaction {
 func (t *tree) compactionRecords() []Compaction {
 	list := make([]Compaction, len(t.overlays))
 	for i, o := range t.overlays {
-		list[i] = Compaction{ID: o.id, Through: o.through.id, Summary: idsOf(o.summary), Lifted: o.lifted}
+		list[i] = Compaction{ID: o.id, Through: o.throughID, Summary: idsOf(o.summary), Lifted: o.lifted}
 	}
 	return list
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"hash/fnv"
 	"slices"
 
 	"github.com/chatkeep/chatkeep/store/sqlite"
@@ -15,12 +14,14 @@ const (
 	reasonNeverActive = "never_active"
 	reasonExpired     = "expired"
 	reasonImport      = "import"
+	reasonInUse       = "in_use"
 	reasonUnseen      = "unseen_messages"
 )
 
 // trash is the one way out: every removal of a session comes through here, and is audited.
 func (tx *tx) trash(s *session, reason string) {
-	s.DeletedAt, s.stamps.Trash, s.detachedAt = tx.seconds(), tx.stamp(s), 0
+	s.DeletedAt, s.stamps.Trash, s.trashReason, s.detachedAt = tx.seconds(), tx.stamp(s), reason, 0
+	tx.saveTrashSeen(s, tx.seenOf(s))
 	tx.exec(`DELETE FROM clients WHERE session = ?`, s.key)
 	tx.save(s)
 	tx.audit(ActionTrash, reason, s)
@@ -39,7 +40,8 @@ func (tx *tx) trashAll(ids []string, reason string) (n int) {
 
 // untrash takes a session out of the trash. The caller must save it.
 func (tx *tx) untrash(s *session, reason string) {
-	s.DeletedAt, s.stamps.Trash, s.arrivedAt = 0, tx.stamp(s), tx.seconds()
+	s.DeletedAt, s.stamps.Trash, s.trashReason, s.arrivedAt = 0, tx.stamp(s), reason, tx.seconds()
+	tx.saveTrashSeen(s, nil)
 	tx.audit(ActionRestore, reason, s)
 }
 
@@ -144,70 +146,44 @@ func (s *Store) EmptyTrash(scope Scope) (int, error) {
 	})
 }
 
-// purge is the only code that deletes messages. It leaves a tombstone of the ids that it took.
+// purge erases a session that is in the trash, and leaves a tombstone of what it took.
 func (tx *tx) purge(s *session, reason string) {
 	tx.audit(ActionPurge, reason, s)
+	tx.savePurge(s.ID, purge{
+		id: tx.newID(), stamp: tx.stamp(s), trashStamp: s.stamps.Trash, automatic: reason == reasonExpired, seen: tx.seenOf(s),
+	})
+	tx.eraseSession(s)
+}
+
+// eraseSession carries out a purge, this store's or another device's.
+func (tx *tx) eraseSession(s *session) {
 	var seqs []int64
-	seen := []byte{}
-	tx.query(`SELECT seq, id FROM messages WHERE session = ?`, func(r sqlite.Row) {
-		seqs, seen = append(seqs, r.Int(0)), append(seen, seenHash(r.Text(1))...)
-	}, s.key)
-	stamp := int64(tx.stamp(s))
-	for i, part := range parts(seen) {
-		tx.exec(`INSERT INTO tombstones (session_id, stamp, part, seen) VALUES (?, ?, ?, ?)`, s.ID, stamp, i, part)
-	}
-	for batch := range slices.Chunk(seqs, 10_000) {
-		tx.release(batch)
-		tx.exec(`DELETE FROM revisions WHERE message IN (SELECT value FROM json_each(?))`, numbers(batch))
-	}
-	tx.exec(`INSERT INTO purging (session) VALUES (?)`, s.key)
-	for _, table := range []string{"messages", "purging", "compactions", "undo", "clients", "details"} {
+	tx.query(`SELECT seq FROM messages WHERE session = ? ORDER BY +seq`, func(r sqlite.Row) { seqs = append(seqs, r.Int(0)) }, s.key)
+	tx.eraseRows(s, seqs)
+	tx.indexTitle(s, "")
+	tx.saveTrashSeen(s, nil)
+	for _, table := range []string{"compactions", "undo", "clients", "details"} {
 		tx.exec(`DELETE FROM `+table+` WHERE session = ?`, s.key)
 	}
 	tx.exec(`DELETE FROM sessions WHERE key = ?`, s.key)
-	tx.exec(`DELETE FROM changes WHERE session_id = ?`, s.ID)
 	tx.announce(s.ID, 0)
 	tx.recount(s, nil)
+}
+
+// eraseRows is the only code that deletes messages. The caller announces the change.
+func (tx *tx) eraseRows(s *session, seqs []int64) {
+	const listed = ` IN (SELECT value FROM json_each(?1))`
+	tx.exec(`INSERT INTO purging (session) VALUES (?)`, s.key)
+	for batch := range slices.Chunk(seqs, 10_000) {
+		tx.unindex(batch...)
+		list := numbers(batch)
+		tx.releasing(batch, func() {
+			tx.exec(`DELETE FROM revisions WHERE message`+listed, list)
+			tx.exec(`DELETE FROM draft_patches WHERE message`+listed, list)
+			tx.exec(`DELETE FROM changes WHERE session_id = ?2 AND message`+listed, list, s.ID)
+			tx.exec(`DELETE FROM messages WHERE seq`+listed, list)
+		})
+	}
+	tx.exec(`DELETE FROM purging`)
 	tx.noteErasure()
 }
-
-// parts cuts data into at least one piece, each small enough for a row.
-func parts(data []byte) [][]byte {
-	if len(data) == 0 {
-		return [][]byte{{}}
-	}
-	return slices.Collect(slices.Chunk(data, chunkBytes))
-}
-
-const seenHashBytes = 8
-
-func seenHash(messageID string) string {
-	hash := fnv.New64a()
-	hash.Write([]byte(messageID))
-	return string(hash.Sum(nil))
-}
-
-func (tx *tx) purged(id string) bool {
-	return checkID("", id) == nil && tx.int(`SELECT 1 FROM tombstones WHERE session_id = ? LIMIT 1`, id) != 0
-}
-
-// tombstone is what purges have taken of one session.
-type tombstone struct {
-	stamp Stamp // of the last purge; 0 if there was none
-	seen  map[string]bool
-}
-
-func (tx *tx) tombstone(id string) (t tombstone) {
-	tx.query(`SELECT stamp, seen FROM tombstones WHERE session_id = ?`, func(r sqlite.Row) {
-		if t.seen == nil {
-			t.seen = map[string]bool{}
-		}
-		t.stamp = max(t.stamp, Stamp(r.Int(0)))
-		for hash := range slices.Chunk(r.Bytes(1), seenHashBytes) {
-			t.seen[string(hash)] = true
-		}
-	}, id)
-	return t
-}
-
-func (t tombstone) covers(messageID string) bool { return t.seen != nil && t.seen[seenHash(messageID)] }

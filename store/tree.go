@@ -1,16 +1,18 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 )
 
 // tree is the shape of one session's messages. This file holds the rule that decides their states,
 // and touches no database.
 type tree struct {
-	nodes    []*node // parents before children
-	byID     map[string]*node
-	overlays []*overlay // oldest first
-	head     *node      // nil when nothing is live
+	nodes       []*node // parents before children
+	byID        map[string]*node
+	overlays    []*overlay // oldest first
+	overlayByID map[string]*overlay
+	head        *node // nil when nothing is live
 }
 
 // node is a message in a tree.
@@ -30,7 +32,8 @@ type node struct {
 // child of either: both paths show the summary, and both show the original turns once it is lifted.
 type overlay struct {
 	id          string
-	through     *node
+	throughID   string
+	through     *node // nil while that row is missing, when the overlay does nothing
 	summary     []*node
 	stamp       Stamp
 	lifted      bool
@@ -45,17 +48,48 @@ type liftState struct {
 	stamp  Stamp
 }
 
+// reset empties the tree of its nodes, and keeps its overlays.
+func (t *tree) reset() {
+	t.nodes, t.byID = make([]*node, 0, len(t.nodes)), make(map[string]*node, len(t.nodes))
+	for _, o := range t.overlays {
+		o.summary = nil
+	}
+}
+
+// add takes a node whose parent it has. A summary row whose chain is broken counts as an ordinary one.
 func (t *tree) add(n *node) {
 	t.nodes = append(t.nodes, n)
-	t.byID[n.id] = n
-	if n.parent != nil {
-		n.parentSeq = n.parent.seq
-		n.parent.children = append(n.parent.children, n)
+	t.byID[n.id], n.overlay = n, nil
+	if n.parent == nil {
+		return
 	}
-	if n.overlay != nil {
-		n.compactionID = n.overlay.id
-		n.overlay.summary = append(n.overlay.summary, n)
+	n.parentSeq, n.parentID = n.parent.seq, cmp.Or(n.parentID, n.parent.id)
+	n.parent.children = append(n.parent.children, n)
+	if o := t.overlayByID[n.compactionID]; o != nil {
+		if last := len(o.summary) - 1; last < 0 && n.parent.id == o.throughID || last >= 0 && n.parent == o.summary[last] {
+			n.overlay, o.summary = o, append(o.summary, n)
+		}
 	}
+}
+
+func (t *tree) addOverlay(o *overlay) {
+	if t.overlayByID == nil {
+		t.overlayByID = map[string]*overlay{}
+	}
+	t.overlays, t.overlayByID[o.id] = append(t.overlays, o), o
+}
+
+func (t *tree) findOverlayEnds() {
+	for _, o := range t.overlays {
+		o.through = t.byID[o.throughID]
+	}
+}
+
+func (n *node) lostParent() string {
+	if n.parent == nil || n.parent.id == n.parentID {
+		return ""
+	}
+	return n.parentID
 }
 
 // layout is the transcript that ends at one head.

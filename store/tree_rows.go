@@ -33,24 +33,18 @@ func (tx *tx) edit(s *session) *edit {
 	}, s.key)
 	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Compare(a.seq, b.seq) })
 
-	overlays, through := map[string]*overlay{}, map[*overlay]int64{}
-	tx.query(`SELECT id, stamp, lifted, lifted_stamp, through FROM compactions WHERE session = ?`, func(r sqlite.Row) {
+	tx.query(`SELECT id, through, stamp, lifted, lifted_stamp FROM compactions WHERE session = ?`, func(r sqlite.Row) {
 		c := columns{row: r}
-		o := &overlay{id: c.text(), stamp: c.stamp(), lifted: c.bool(), liftedStamp: c.stamp()}
+		o := &overlay{id: c.text(), throughID: c.text(), stamp: c.stamp(), lifted: c.bool(), liftedStamp: c.stamp()}
 		o.stored = &liftState{o.lifted, o.liftedStamp}
-		overlays[o.id], through[o], e.overlays = o, c.int(), append(e.overlays, o)
+		e.addOverlay(o)
 	}, s.key)
 	e.sortOverlays()
-
 	for _, n := range nodes {
-		n.parent, n.overlay = e.node(n.parentSeq), overlays[n.compactionID]
+		n.parent = e.node(n.parentSeq)
 		e.add(n)
 	}
-	for o, seq := range through {
-		if o.through = e.node(seq); o.through == nil {
-			damaged("a compaction of session %q covers nothing", s.ID)
-		}
-	}
+	e.findOverlayEnds()
 	e.tree.head = e.node(s.head)
 	return e
 }
@@ -85,7 +79,10 @@ func (e *edit) lookUp(id string) (*node, error) {
 // grow adds a message under parent, as a row of the overlay o's summary if that is not nil.
 // If the id is taken, the message becomes a version of the one that has it.
 func (e *edit) grow(in input, parent *node, o *overlay) *node {
-	n := &node{row: e.newRow(e.session, in), parent: parent, overlay: o}
+	n := &node{row: e.newRow(e.session, in), parent: parent}
+	if o != nil {
+		n.compactionID = o.id
+	}
 	if taken := e.known(in.id); taken != nil {
 		n.id, n.origin, n.home = e.newID(), taken.base(), taken.home
 		if r := e.redaction(n.homeIn(e.session), n.origin); r.erased(in.body) {
@@ -131,7 +128,7 @@ func (e *edit) commit() Written {
 		}
 	}
 	if e.tree.head != e.node(e.session.head) {
-		e.stamps.Head = e.stamp(e.session)
+		e.stamps.Head, e.headWanted = e.stamp(e.session), ""
 	}
 	if e.settle() {
 		e.detachedAt = 0 // somebody is using it
@@ -151,17 +148,18 @@ func (e *edit) settle() bool {
 	for _, o := range e.overlays {
 		if now := (liftState{o.lifted, o.liftedStamp}); o.stored == nil || *o.stored != now {
 			e.exec(`REPLACE INTO compactions VALUES (?, ?, ?, ?, ?, ?)`,
-				e.key, o.id, o.through.seq, int64(o.stamp), o.lifted, int64(o.liftedStamp))
+				e.key, o.id, o.throughID, int64(o.stamp), o.lifted, int64(o.liftedStamp))
 			o.stored, changed = &now, true
 		}
 	}
+	grown := false
 	for _, n := range e.nodes {
 		was, now := place{n.state, n.prev}, placeOf(n)
 		n.state, n.prev = now.state, now.prev
 		switch {
 		case n.unwritten != "":
-			e.insert(e.session, &n.row, n.unwritten)
-			was = place{}
+			e.insert(e.session, &n.row, n.lostParent(), n.unwritten)
+			was, grown = place{}, true
 		case n.dirty:
 			e.exec(`UPDATE messages SET state = ?, prev = ?, removed = ?, removed_stamp = ? WHERE seq = ?`,
 				n.state.number(), n.prev, n.removed, int64(n.removedStamp), n.seq)
@@ -174,7 +172,9 @@ func (e *edit) settle() bool {
 		n.unwritten, n.dirty, changed = "", false, true
 		liveChanged = liveChanged || was != now && (was.state == Live || now.state == Live)
 	}
-	if liveChanged {
+	if liveChanged && grown {
+		e.setVersion(e.position())
+	} else if liveChanged {
 		e.setVersion(e.position() + 1) // the tick that saving takes
 	}
 	return changed || liveChanged

@@ -17,6 +17,15 @@ type tx struct {
 	micros int64
 	// last is the newest number in the store's one sequence, or -1 before it has been read.
 	last int64
+	// writing says that the transaction may write.
+	writing bool
+	// indexed is the newest seq in the search index, and recipe how its text was prepared. Both are read with last.
+	indexed int64
+	recipe  string
+	// stamped says that a stamp has been made, and folded that no draft has patches waiting.
+	stamped, folded bool
+	// scratch holds the last document that was prepared for the index.
+	scratch []byte
 	// rescheduled says that upkeep may now be due at another time.
 	rescheduled bool
 	// erased says that text was erased, and must now leave the disk.
@@ -66,7 +75,7 @@ func (db *database) run(write bool, fn func(*tx) error) (*tx, error) {
 	if db.conn == nil {
 		return nil, ErrUnavailable.With("the store has been closed")
 	}
-	tx := &tx{database: db, last: -1}
+	tx := &tx{database: db, last: -1, writing: write}
 	err := db.conn.Transact(write, func() (err error) {
 		defer func() {
 			switch failure := recover().(type) {
@@ -81,6 +90,7 @@ func (db *database) run(write bool, fn func(*tx) error) (*tx, error) {
 		return fn(tx)
 	})
 	if err != nil {
+		db.streams.doubt()
 		return nil, AsError(err)
 	}
 	db.dueKnown = db.dueKnown && !tx.rescheduled
@@ -99,9 +109,10 @@ func (tx *tx) position() int64 {
 	if tx.last < 0 {
 		var format int64
 		tx.query(`
-			SELECT format, max(coalesce((SELECT max(seq) FROM messages), 0), coalesce((SELECT max(seq) FROM changes), 0))
+			SELECT format, indexed, recipe,
+				max(coalesce((SELECT max(seq) FROM messages), 0), coalesce((SELECT max(seq) FROM changes), 0))
 			FROM chatkeep`,
-			func(r sqlite.Row) { format, tx.last = r.Int(0), r.Int(1) })
+			func(r sqlite.Row) { format, tx.indexed, tx.recipe, tx.last = r.Int(0), r.Int(1), r.Text(2), r.Int(3) })
 		if err := checkFormat(int(format)); err != nil {
 			panic(abort{err})
 		}
@@ -112,14 +123,20 @@ func (tx *tx) position() int64 {
 // tick takes the next number of the sequence.
 func (tx *tx) tick() int64 {
 	tx.last = tx.position() + 1
+	tx.rescheduled = tx.rescheduled || tx.last-tx.indexed == indexBatch
 	return tx.last
 }
 
 // announce records a change other than a new message: to one message, or with 0 to the session.
 func (tx *tx) announce(sessionID string, message int64) int64 {
+	tx.rescheduled = true
+	return tx.announceQuietly(sessionID, message)
+}
+
+// announceQuietly is announce for a change that cannot make maintenance due.
+func (tx *tx) announceQuietly(sessionID string, message int64) int64 {
 	seq := tx.tick()
 	tx.exec(`REPLACE INTO changes (seq, session_id, message) VALUES (?, ?, ?)`, seq, sessionID, message)
-	tx.rescheduled = true
 	return seq
 }
 

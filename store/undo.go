@@ -1,17 +1,18 @@
 package store
 
 import (
-	"encoding/json"
+	"slices"
 
+	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
 // undoStep is what to put back to undo one rewind, replace or compaction.
 type undoStep struct {
-	// Head is the head before. It is nil if the step did not drop any of the path.
-	Head *int64 `json:"head,omitempty"`
-	// Lifted says, for each overlay that the step changed, whether it was lifted before.
-	Lifted map[string]bool `json:"lifted,omitempty"`
+	// head is the head before. It is empty if the step did not drop any of the path.
+	head string
+	// lift and lay list the overlays that the step laid, and those that it lifted, in JSON.
+	lift, lay string
 }
 
 // snapshot is the shape of a transcript before a change.
@@ -30,22 +31,25 @@ func (t *tree) snapshot() snapshot {
 
 // commitUndoably is commit for a change that [Store.Undo] can take back.
 func (e *edit) commitUndoably(before snapshot) Written {
-	step := undoStep{Lifted: map[string]bool{}}
+	var laid, lifted []string
 	added := false
 	for _, o := range e.overlays {
-		if before.active[o] == o.lifted {
-			step.Lifted[o.id] = !o.lifted
+		if before.active[o] && o.lifted {
+			lifted = append(lifted, o.id)
+		} else if !before.active[o] && !o.lifted {
+			laid = append(laid, o.id)
 		}
 		added = added || o.stored == nil
 	}
 	// A new compaction is undone by lifting it alone, which keeps the turns that came after.
+	head := ""
 	if before.head != nil && !added && !e.holds(before.head) {
-		step.Head = &before.head.seq
+		head = before.head.id
 	}
 	written := e.commit()
-	if step.Head != nil || len(step.Lifted) > 0 {
-		encoded, _ := json.Marshal(step) // cannot fail
-		e.exec(`INSERT INTO undo (session, seq, step) VALUES (?, ?, ?)`, e.key, e.position(), string(encoded))
+	if head != "" || laid != nil || lifted != nil {
+		e.exec(`INSERT INTO undo VALUES (?, ?, ?, ?, ?)`, e.key, e.position(), head,
+			string(rawjson.AppendStrings(nil, laid)), string(rawjson.AppendStrings(nil, lifted)))
 	}
 	return written
 }
@@ -73,19 +77,15 @@ func (s *Store) Undo(sessionID string, g Guard) (Written, error) {
 			return Written{}, err
 		}
 		for {
-			var encoded string
+			var step *undoStep
 			e.query(`
 				DELETE FROM undo WHERE session = ?1 AND seq = (SELECT max(seq) FROM undo WHERE session = ?1)
-				RETURNING step`, func(r sqlite.Row) { encoded = r.Text(0) }, e.key)
-			if encoded == "" {
+				RETURNING head_id, lift, lay`, func(r sqlite.Row) { step = &undoStep{r.Text(0), r.Text(1), r.Text(2)} }, e.key)
+			if step == nil {
 				return Written{}, ErrInvalid.With("session %q has no rewind, replace or compaction to undo; restore a message by its id instead", e.ID)
 			}
-			var step undoStep
-			if err := json.Unmarshal([]byte(encoded), &step); err != nil {
-				damaged("an undo step of session %q cannot be read", e.ID)
-			}
 			// A step that a restore has already taken back is passed over.
-			if e.undo(step) {
+			if e.undo(*step) {
 				return e.commit(), nil
 			}
 		}
@@ -93,15 +93,14 @@ func (s *Store) Undo(sessionID string, g Guard) (Written, error) {
 }
 
 func (e *edit) undo(step undoStep) (changed bool) {
+	lift, lay := slices.Collect(rawjson.Strings(step.lift)), slices.Collect(rawjson.Strings(step.lay))
 	for _, o := range e.overlays {
-		if was, ok := step.Lifted[o.id]; ok && o.lifted != was {
-			o.lifted, changed = was, true
+		if o.lifted && slices.Contains(lay, o.id) || !o.lifted && slices.Contains(lift, o.id) {
+			o.lifted, changed = !o.lifted, true
 		}
 	}
-	if step.Head != nil {
-		if old := e.node(*step.Head); !e.holds(old) {
-			e.tree.head, changed = old, true
-		}
+	if old := e.byID[step.head]; old != nil && !e.holds(old) {
+		e.tree.head, changed = old, true
 	}
 	for e.tree.head != nil && e.tree.head.overlay != nil && e.tree.head.overlay.lifted {
 		e.tree.head = e.tree.head.overlay.through

@@ -3,20 +3,10 @@
 package rawjson
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"iter"
 	"strings"
-	"unicode/utf8"
 	"unsafe"
-
-	"github.com/tidwall/gjson"
 )
-
-// MaxDepth is how deeply arrays and objects may nest.
-const MaxDepth = 200
 
 // View returns b as a string without copying it. b must not change while the string is in use.
 func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
@@ -24,50 +14,38 @@ func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 // Bytes is the reverse of [View]. The result must not be changed.
 func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
-// Validate checks that src is one JSON value in UTF-8, nested at most [MaxDepth] deep.
-func Validate(src string) error {
-	// gjson recurses, so the depth is checked first.
-	if tooDeep(src) {
-		return fmt.Errorf("JSON is nested more than %d deep", MaxDepth)
-	}
-	if !gjson.Valid(src) {
-		var syntax *json.SyntaxError
-		if errors.As(json.Unmarshal(Bytes(src), new(json.RawMessage)), &syntax) {
-			return fmt.Errorf("malformed JSON at byte %d: %w", syntax.Offset, syntax)
-		}
-		return errors.New("malformed JSON")
-	}
-	if !utf8.ValidString(src) {
-		return errors.New("JSON is not valid UTF-8")
-	}
-	return nil
-}
-
-func tooDeep(src string) bool {
+// Depth returns how deeply the arrays and objects in src nest. src need not be valid.
+func Depth(src string) (deepest int) {
 	depth := 0
 	for i := 0; i < len(src); i++ {
 		switch src[i] {
 		case '"':
 			i = StringEnd(src, i) - 1
 		case '{', '[':
-			if depth++; depth > MaxDepth {
-				return true
-			}
+			depth++
+			deepest = max(deepest, depth)
 		case '}', ']':
 			depth--
 		}
 	}
-	return false
+	return deepest
 }
 
 // OneLine returns src without line breaks between its tokens.
 func OneLine(src string) string {
-	if strings.IndexByte(src, '\n') < 0 && strings.IndexByte(src, '\r') < 0 {
+	if IndexByte(src, '\n') < 0 && IndexByte(src, '\r') < 0 {
 		return src
 	}
-	var out bytes.Buffer
-	_ = json.Compact(&out, Bytes(src)) // src is valid
-	return View(out.Bytes())
+	out := make([]byte, 0, len(src))
+	for i := 0; i < len(src); i++ {
+		if src[i] == '"' {
+			end := StringEnd(src, i)
+			out, i = append(out, src[i:end]...), end-1
+		} else if src[i] > ' ' {
+			out = append(out, src[i])
+		}
+	}
+	return View(out)
 }
 
 // Trim removes the white space around a value.
@@ -156,7 +134,7 @@ const (
 // StringEnd returns the index just past the string whose opening quote is at src[start].
 func StringEnd(src string, start int) int {
 	for i := start + 1; ; i++ {
-		n := strings.IndexByte(src[i:], '"')
+		n := IndexByte(src[i:], '"')
 		if n < 0 {
 			return len(src)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestHalfASurrogatePairSurvivesDecodingAndEncoding(t *testing.T) {
@@ -35,15 +36,15 @@ func TestEqualComparesValuesAndNotSpelling(t *testing.T) {
 }
 
 func FuzzAgreesWithTheStandardLibrary(f *testing.F) {
-	for _, seed := range []string{`{"a\"":[1,{"b":"\\"}], "c" : null}`, ` [ "x\\\"", -1e3,true ,{}]`, `"\ud83d\ude00\/"`, `{"a":}`} {
+	for _, seed := range []string{`{"a\"":[1,{"b":"\\"}], "c" : null}`, ` [ "x\\\"", -1e3,true ,{}]`, `"\ud83d\ude00\/"`, `{"a":}`, `[1,]`, `01`, `1e+`, "\"a long stretch of text \xff\"", "\"a long stretch\nof text\""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, src string) {
-		if Validate(src) != nil {
+		err := Validate(src)
+		if valid := json.Valid([]byte(src)) && utf8.ValidString(src) && Depth(src) <= MaxDepth; valid != (err == nil) {
+			t.Fatalf("valid: %v, error: %v", valid, err)
+		} else if !valid {
 			return
-		}
-		if !json.Valid([]byte(src)) {
-			t.Fatal("accepted")
 		}
 		same := func(got string, want json.RawMessage) bool { return got == string(want) }
 		var object map[string]json.RawMessage

@@ -17,7 +17,7 @@ func Unquote(raw string) string {
 		return ""
 	}
 	raw = raw[1 : len(raw)-1]
-	if strings.IndexByte(raw, '\\') < 0 {
+	if IndexByte(raw, '\\') < 0 {
 		return raw
 	}
 	return View(AppendUnescaped(make([]byte, 0, len(raw)), raw))
@@ -26,7 +26,7 @@ func Unquote(raw string) string {
 // AppendUnescaped decodes the inside of a JSON string onto dst. It drops an escape that is cut off.
 func AppendUnescaped(dst []byte, text string) []byte {
 	for {
-		i := strings.IndexByte(text, '\\')
+		i := IndexByte(text, '\\')
 		if i < 0 {
 			return append(dst, text...)
 		}
@@ -67,12 +67,8 @@ func codeUnit(text string) rune {
 func AppendString(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	start := 0
-	for i := 0; i < len(s); {
+	for i := plainEnd(s, 0); i < len(s); i = plainEnd(s, i) {
 		c := s[i]
-		if c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' {
-			i++
-			continue
-		}
 		r, size := utf8.DecodeRuneInString(s[i:])
 		if size > 1 {
 			i += size

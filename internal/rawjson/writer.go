@@ -1,13 +1,23 @@
 package rawjson
 
-import "strconv"
+import (
+	"maps"
+	"slices"
+	"strconv"
+)
 
 // Writer appends one JSON object to a buffer, member by member. Keys must need no escapes.
 // It is for replies that splice stored JSON, which encoding/json would scan and rewrite.
-type Writer struct{ buf []byte }
+type Writer struct {
+	buf      []byte
+	omitZero bool
+}
 
 // Begin starts an object at the end of dst.
-func Begin(dst []byte) Writer { return Writer{append(dst, '{')} }
+func Begin(dst []byte) Writer { return Writer{buf: append(dst, '{')} }
+
+// OmitZero leaves out each later member that is empty, zero or false.
+func (w *Writer) OmitZero() { w.omitZero = true }
 
 // End closes the object and returns the buffer.
 func (w *Writer) End() []byte { return append(w.buf, '}') }
@@ -25,7 +35,9 @@ func (w *Writer) key(key string) []byte {
 
 // Raw writes a value that is JSON already, or null for "".
 func (w *Writer) Raw(key, value string) {
-	if value == "" {
+	if value == "" && w.omitZero {
+		return
+	} else if value == "" {
 		value = "null"
 	}
 	w.buf = append(w.key(key), value...)
@@ -40,7 +52,11 @@ func (w *Writer) Splice(object string) {
 }
 
 // String writes a string.
-func (w *Writer) String(key, value string) { w.buf = AppendString(w.key(key), value) }
+func (w *Writer) String(key, value string) {
+	if value != "" || !w.omitZero {
+		w.buf = AppendString(w.key(key), value)
+	}
+}
 
 // StringOrNull writes a string, or null for "".
 func (w *Writer) StringOrNull(key, value string) {
@@ -52,11 +68,17 @@ func (w *Writer) StringOrNull(key, value string) {
 }
 
 // Int writes an integer.
-func (w *Writer) Int(key string, value int64) { w.buf = strconv.AppendInt(w.key(key), value, 10) }
+func (w *Writer) Int(key string, value int64) {
+	if value != 0 || !w.omitZero {
+		w.buf = strconv.AppendInt(w.key(key), value, 10)
+	}
+}
 
 // Float writes a finite number.
 func (w *Writer) Float(key string, value float64) {
-	w.buf = strconv.AppendFloat(w.key(key), value, 'f', -1, 64)
+	if value != 0 || !w.omitZero {
+		w.buf = strconv.AppendFloat(w.key(key), value, 'f', -1, 64)
+	}
 }
 
 // FloatOrNull writes a finite number, or null for 0.
@@ -69,14 +91,48 @@ func (w *Writer) FloatOrNull(key string, value float64) {
 }
 
 // Bool writes true or false.
-func (w *Writer) Bool(key string, value bool) { w.buf = strconv.AppendBool(w.key(key), value) }
+func (w *Writer) Bool(key string, value bool) {
+	if value || !w.omitZero {
+		w.buf = strconv.AppendBool(w.key(key), value)
+	}
+}
+
+// Object writes an object whose members fill writes.
+func (w *Writer) Object(key string, fill func(*Writer)) {
+	inner := Begin(w.key(key))
+	inner.omitZero = w.omitZero
+	fill(&inner)
+	w.buf = inner.End()
+}
+
+// Objects writes a list with an object for each element of list.
+func Objects[T any](w *Writer, key string, list []T, fill func(*Writer, T)) {
+	w.List(key, len(list), func(dst []byte, i int) []byte {
+		element := Begin(dst)
+		element.omitZero = w.omitZero
+		fill(&element, list[i])
+		return element.End()
+	})
+}
+
+// Counts writes an object of numbers, whose keys may be any text, in order.
+func (w *Writer) Counts(key string, counts map[string]int) {
+	w.Object(key, func(w *Writer) {
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			w.comma()
+			w.buf = strconv.AppendInt(append(AppendString(w.buf, name), ':'), int64(counts[name]), 10)
+		}
+	})
+}
 
 // Strings writes a list of strings.
 func (w *Writer) Strings(key string, values []string) { w.buf = AppendStrings(w.key(key), values) }
 
 // List writes a list of n elements, each of which element appends.
 func (w *Writer) List(key string, n int, element func(dst []byte, i int) []byte) {
-	w.buf = AppendList(w.key(key), n, element)
+	if n > 0 || !w.omitZero {
+		w.buf = AppendList(w.key(key), n, element)
+	}
 }
 
 // AppendStrings appends a list of strings.

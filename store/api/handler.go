@@ -147,6 +147,13 @@ func ok(body []byte) Response {
 	return Response{Status: 200, ContentType: "application/json", Body: body}
 }
 
+// object replies with the members that fill writes, unless err is set.
+func object(err error, fill func(*rawjson.Writer)) (Response, error) {
+	w := rawjson.Begin(nil)
+	fill(&w)
+	return ok(w.End()), err
+}
+
 // reply marshals a value that holds no stored JSON and no free text; see [rawjson.Writer] for those.
 func reply(v any) Response {
 	body, err := json.Marshal(v)

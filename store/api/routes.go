@@ -59,6 +59,14 @@ var Routes = []Route{
 	route("DELETE /api/sessions/{id}/messages/{mid}", removeMessage, guarded),
 	route("GET /api/sessions/{id}/messages/{mid}/revisions", revisions),
 	route("POST /api/sessions/{id}/messages/{mid}/redact", redact, guarded, of(Bool, "confirm")),
+	route("PATCH /api/sessions/{id}/drafts/{mid}", patchDraft, guarded, of(String, "parent_id", "client"), of(Int, "seq"), of(Objects, "ops")),
+	route("POST /api/sessions/{id}/drafts/{mid}/seal", sealDraft, guarded, of(Object, "message")),
+
+	route("GET /api/sessions/search", search, paged,
+		of(String, "q", "sort", "session_id", "role", "source", "state"), of(Number, "after", "before")),
+	route("POST /api/reindex", reindex),
+	route("GET /api/export", exportAll, of(String, "format", "include"), of(Strings, "ids")),
+	route("GET /api/sessions/{id}/export", exportOne, of(String, "format", "include")),
 
 	route("GET /api/sessions/empty", previewEmpty),
 	route("GET /api/sessions/empty/count", previewEmpty),

@@ -94,7 +94,7 @@ func attach(c *call) (Response, error) {
 
 func detach(c *call) (Response, error) {
 	n, err := c.store.Detach(c.ids[0])
-	return reply(map[string]int{"detached": n}), err
+	return object(err, func(w *rawjson.Writer) { w.Int("detached", int64(n)) })
 }
 
 func recoverable(c *call) (Response, error) {
@@ -103,5 +103,21 @@ func recoverable(c *call) (Response, error) {
 
 func stats(c *call) (Response, error) {
 	stats, err := c.store.Stats()
-	return reply(stats), err
+	return object(err, func(w *rawjson.Writer) {
+		w.Int("total", int64(stats.Total))
+		w.Int("archived", int64(stats.Archived))
+		w.Int("trashed", int64(stats.Trashed))
+		w.Int("messages", int64(stats.Messages))
+		w.Int("live_messages", int64(stats.LiveMessages))
+		w.Int("input_tokens", stats.InputTokens)
+		w.Int("output_tokens", stats.OutputTokens)
+		w.Float("cost_usd", stats.CostUSD)
+		w.Counts("by_source", stats.BySource)
+		w.Counts("by_model", stats.ByModel)
+		rawjson.Objects(w, "by_day", stats.ByDay, func(w *rawjson.Writer, d store.Day) {
+			w.String("day", d.Day)
+			w.Int("sessions", int64(d.Sessions))
+			w.Int("messages", int64(d.Messages))
+		})
+	})
 }

@@ -90,11 +90,7 @@ func prune(c *call) (Response, error) {
 	}
 	// A repeat gets each session's id alone, and no token, which holds the filter's text.
 	ids := rawjson.Begin(nil)
-	ids.List("sessions", len(p.Sessions), func(dst []byte, i int) []byte {
-		w := rawjson.Begin(dst)
-		w.String("id", p.Sessions[i].ID)
-		return w.End()
-	})
+	rawjson.Objects(&ids, "sessions", p.Sessions, func(w *rawjson.Writer, s store.Session) { w.String("id", s.ID) })
 	c.receipt = finish(ids, "")
 	return ok(finish(beginSessions(p.Sessions), p.Token)), err
 }
@@ -123,7 +119,12 @@ func maintain(c *call) (Response, error) {
 		run = c.store.PreviewMaintenance
 	}
 	done, err := run(policy)
-	return reply(done), err
+	return object(err, func(w *rawjson.Writer) {
+		w.Strings("reaped", done.Reaped)
+		w.Strings("ghosts", done.Ghosts)
+		w.Strings("never_active", done.NeverActive)
+		w.Strings("purged", done.Purged)
+	})
 }
 
 func listTrash(c *call) (Response, error) {
@@ -157,7 +158,13 @@ func audit(c *call) (Response, error) {
 	}
 	page, err := c.store.Audit(store.AuditOptions{SessionID: c.text("session_id"), Limit: limit, Cursor: c.text("cursor")})
 	w := rawjson.Begin(nil)
-	w.Raw("entries", string(reply(page.Entries).Body))
+	rawjson.Objects(&w, "entries", page.Entries, func(w *rawjson.Writer, e store.AuditEntry) {
+		w.Float("at", e.At)
+		w.String("action", string(e.Action))
+		w.String("reason", e.Reason)
+		w.String("session_id", e.SessionID)
+		w.Int("stored_count", int64(e.StoredCount))
+	})
 	w.StringOrNull("next_cursor", page.NextCursor)
 	return ok(w.End()), err
 }

@@ -60,7 +60,12 @@ func readMessages(c *call) (Response, error) {
 	w.String("version", page.Version)
 	w.StringOrNull("head_id", page.HeadID)
 	if page.Compactions != nil {
-		w.Raw("compactions", string(reply(page.Compactions).Body))
+		rawjson.Objects(&w, "compactions", page.Compactions, func(w *rawjson.Writer, c store.Compaction) {
+			w.String("id", c.ID)
+			w.String("through", c.Through)
+			w.Strings("summary", c.Summary)
+			w.Bool("lifted", c.Lifted)
+		})
 	}
 	return ok(w.End()), err
 }

@@ -1,0 +1,83 @@
+package fulltext
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// The room in a snippet before and after the start of its first match, in bytes.
+const (
+	leadBytes = 60
+	tailBytes = 160
+)
+
+// Snippet returns the text around the query's first match, on one line, and the ranges in it that
+// match, in UTF-16 code units, as JavaScript counts.
+func (q Query) Snippet(texts iter.Seq[string]) (snippet string, matches [][2]int) {
+	phrases := slices.Concat(q.all...)
+	for text := range texts {
+		var ranges [][2]int
+		for start, end := range occurrences(text, phrases) {
+			if ranges != nil && end > ranges[0][0]+tailBytes {
+				break
+			}
+			for len(ranges) > 0 && start <= ranges[len(ranges)-1][1] {
+				start, ranges = min(start, ranges[len(ranges)-1][0]), ranges[:len(ranges)-1]
+			}
+			ranges = append(ranges, [2]int{start, end})
+		}
+		if ranges != nil {
+			return cut(text, ranges)
+		}
+	}
+	return "", [][2]int{}
+}
+
+func cut(text string, ranges [][2]int) (string, [][2]int) {
+	first, last := ranges[0][0], ranges[len(ranges)-1][1]
+	from, to := max(first-leadBytes, 0), min(max(first+tailBytes, last), len(text))
+	if i := strings.IndexByte(text[from:first], ' '); from > 0 && i >= 0 {
+		from += i + 1
+	}
+	if i := strings.LastIndexByte(text[last:to], ' '); to < len(text) && i >= 0 {
+		to = last + i
+	}
+	for from < first && !utf8.RuneStart(text[from]) {
+		from++
+	}
+	for to > last && to < len(text) && !utf8.RuneStart(text[to]) {
+		to--
+	}
+
+	out, units, blank := make([]byte, 0, to-from+8), 0, true
+	write := func(part string) {
+		for _, r := range part {
+			space := r <= ' ' || r >= 0x7f && (unicode.IsSpace(r) || unicode.IsControl(r))
+			if space {
+				r = ' '
+			}
+			if !space || !blank {
+				out, units = utf8.AppendRune(out, r), units+utf16.RuneLen(r)
+			}
+			blank = space
+		}
+	}
+	if from > 0 {
+		write("…")
+	}
+	for i, r := range ranges {
+		write(text[from:r[0]])
+		ranges[i][0] = units
+		write(text[r[0]:r[1]])
+		ranges[i][1], from = units, r[1]
+	}
+	write(text[from:to])
+	if to < len(text) {
+		write("…")
+	}
+	return strings.TrimSuffix(string(out), " "), ranges
+}

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"encoding/binary"
+	"hash/fnv"
+	"maps"
+	"slices"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// seen is what a deleter had of a session: for the hash of each message's id, which of its bodies.
+// A deletion covers that and nothing else. It holds no text.
+type seen map[uint64][]sighting
+
+type sighting struct {
+	stamp    Stamp
+	progress progress
+}
+
+// seenBytes is the size of one sighting with its hash, encoded.
+const seenBytes = 20
+
+func idHash(messageID string) uint64 {
+	hash := fnv.New64a()
+	hash.Write(rawjson.Bytes(messageID))
+	return hash.Sum64()
+}
+
+// seenOf returns all that a session holds now.
+func (tx *tx) seenOf(s *session) seen {
+	all := seen{}
+	tx.query(`
+		SELECT id, iif(revised_stamp, revised_stamp, stamp), progress FROM messages WHERE session = ?1 AND id != ?2
+		UNION ALL
+		SELECT m.id, r.stamp, r.progress FROM messages m CROSS JOIN revisions r ON r.message = m.seq
+		WHERE m.session = ?1 AND m.revision > 1`,
+		func(r sqlite.Row) {
+			hash := idHash(r.Text(0))
+			all[hash] = append(all[hash], sighting{Stamp(r.Int(1)), progress(r.Int(2))})
+		}, s.key, gapID)
+	return all
+}
+
+func (s seen) hasID(messageID string) bool { return len(s) > 0 && s[idHash(messageID)] != nil }
+
+func (s seen) has(hash uint64, v sighting) bool {
+	return slices.ContainsFunc(s[hash], func(had sighting) bool { return had.stamp == v.stamp && had.progress >= v.progress })
+}
+
+// unseen returns the bodies of a message that were not seen. A redacted row has nothing to see.
+func (s seen) unseen(messageID string, redacted bool, bodies []version) []version {
+	if !s.hasID(messageID) {
+		return bodies
+	}
+	hash := idHash(messageID)
+	return slices.DeleteFunc(slices.Clone(bodies), func(v version) bool {
+		return redacted || s.has(hash, sighting{v.stamp, v.progress})
+	})
+}
+
+func (s seen) add(other seen) {
+	for hash, sightings := range other {
+		s[hash] = append(s[hash], sightings...)
+	}
+}
+
+func (s seen) encode() string {
+	var encoded []byte
+	for _, hash := range slices.Sorted(maps.Keys(s)) {
+		for _, v := range s[hash] {
+			encoded = binary.BigEndian.AppendUint64(encoded, hash)
+			encoded = binary.BigEndian.AppendUint64(encoded, uint64(v.stamp))
+			encoded = binary.BigEndian.AppendUint32(encoded, uint32(v.progress))
+		}
+	}
+	return rawjson.View(encoded)
+}
+
+func decodeSeen(encoded string) seen {
+	s := seen{}
+	for b := rawjson.Bytes(encoded); len(b) >= seenBytes; b = b[seenBytes:] {
+		hash := binary.BigEndian.Uint64(b)
+		s[hash] = append(s[hash], sighting{Stamp(binary.BigEndian.Uint64(b[8:])), progress(binary.BigEndian.Uint32(b[16:]))})
+	}
+	return s
+}
+
+// purge is the tombstone of one purge. It never expires.
+type purge struct {
+	id         string
+	stamp      Stamp
+	trashStamp Stamp // of the move to the trash that it ended
+	automatic  bool
+	// void says that the purge no longer counts: the session was restored elsewhere, or imported again.
+	void bool
+	seen seen
+}
+
+// deletions is what the table of that name has on one session.
+type deletions struct {
+	trashSeen seen
+	purges    []purge
+}
+
+func (tx *tx) deletions(sessionID string) (d deletions) {
+	tx.query(`SELECT id, stamp, trash_stamp, automatic, void, seen FROM deletions WHERE session_id = ? ORDER BY id, part`,
+		func(r sqlite.Row) {
+			c := columns{row: r}
+			p := purge{id: c.text(), stamp: c.stamp(), trashStamp: c.stamp(), automatic: c.bool(), void: c.bool(), seen: decodeSeen(c.text())}
+			switch n := len(d.purges); {
+			case p.id == "" && d.trashSeen == nil:
+				d.trashSeen = p.seen
+			case p.id == "":
+				d.trashSeen.add(p.seen)
+			case n > 0 && d.purges[n-1].id == p.id:
+				d.purges[n-1].seen.add(p.seen)
+			default:
+				d.purges = append(d.purges, p)
+			}
+		}, sessionID)
+	return d
+}
+
+// erased returns all that the purges took, or nil if none counts.
+func (d deletions) erased() (all seen) {
+	for _, p := range d.purges {
+		if !p.void {
+			if all == nil {
+				all = seen{}
+			}
+			all.add(p.seen)
+		}
+	}
+	return all
+}
+
+// savePurge writes a tombstone. With no id, it writes what the move to the trash had seen instead.
+func (tx *tx) savePurge(sessionID string, p purge) {
+	tx.exec(`DELETE FROM deletions WHERE session_id = ? AND id = ?`, sessionID, p.id)
+	if p.void {
+		p.seen = nil
+	}
+	encoded := rawjson.Bytes(p.seen.encode())
+	if p.id == "" && len(encoded) == 0 {
+		return
+	}
+	for i, part := range parts(encoded) {
+		tx.exec(`INSERT INTO deletions VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+			sessionID, p.id, i, int64(p.stamp), int64(p.trashStamp), p.automatic, p.void, part)
+	}
+}
+
+func (tx *tx) saveTrashSeen(s *session, all seen) { tx.savePurge(s.ID, purge{seen: all}) }
+
+func (tx *tx) purged(id string) bool {
+	return checkID("", id) == nil && tx.int(`SELECT 1 FROM deletions WHERE session_id = ? AND id != '' AND NOT void LIMIT 1`, id) != 0
+}
+
+// parts cuts data into at least one piece, each small enough for a row, and between sightings.
+func parts(data []byte) [][]byte {
+	if len(data) == 0 {
+		return [][]byte{{}}
+	}
+	return slices.Collect(slices.Chunk(data, 50_000*seenBytes))
+}

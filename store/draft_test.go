@@ -1,0 +1,99 @@
+package store_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chatkeep/chatkeep/internal/storetest"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+func patch(s *storetest.Store, id string, seq int, ops ...store.Op) error {
+	return errOf(s.PatchDraft("s", id, store.DraftPatch{Seq: seq, Ops: ops, Client: "tab"}))
+}
+
+func last(s *storetest.Store) store.Message {
+	return must(s.Messages("s", store.ReadOptions{Limit: 1})).Messages[0]
+}
+
+func TestADraftReopensWithWhatHadArrivedAndIsNeverSwept(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "chat.db")
+	s := storetest.Open(t, path)
+	s.Chat("s", "")
+	must(0, patch(s, "r", 0, store.AppendText("/content", "Osaka is \xed\xa0\xbd")))
+	must(0, patch(s, "r", 1, store.AppendText("/content", "\xed\xb8\x80 sunny"), store.Set("/parts/0", []byte(`{"type":"tool-weather"}`))))
+	must(0, patch(s, "r", 2, store.AppendText("/parts/0/rawInput", `{"city`)))
+	equal(t, last(s).Draft, store.Streaming)
+
+	crashed := storetest.Open(t, path)
+	m := last(crashed)
+	equal(t, []any{m.Draft, m.Text()}, []any{store.Interrupted, "Osaka is 😀 sunny"})
+	equal(t, strings.HasSuffix(string(m.Body), `"parts":[{"type":"tool-weather","rawInput":"{\"city"}]}`), true)
+	equal(t, found(crashed, "sunny"), "r")
+	must(crashed.EndSession("s", "crash"))
+	sweepEverything(crashed, []string{"s"})
+	equal(t, must(crashed.Session("s")).ToolCallCount, 1)
+
+	must(0, patch(crashed, "r", 3, store.AppendText("/content", ".")))
+	must(crashed.SealDraft("s", "r", nil, store.Guard{}))
+	m = last(crashed)
+	equal(t, []any{m.Draft, m.Text(), m.Revision}, []any{store.Draft(""), "Osaka is 😀 sunny.", 1})
+}
+
+func TestADraftIsInterruptedWhenItsClientGoesOrFallsSilent(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "q")
+	must(0, patch(s, "r", 1, store.AppendText("/content", "a")))
+	must(s.Detach("tab"))
+	equal(t, last(s).Draft, store.Interrupted)
+	must(0, patch(s, "r", 2, store.AppendText("/content", "b")))
+	equal(t, last(s).Draft, store.Streaming)
+	s.Wait(time.Minute)
+	equal(t, last(s).Draft, store.Interrupted)
+}
+
+func TestAPatchAppliesOnceAndInOrderOrNotAtAll(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "q")
+	for _, seq := range []int{1, 1, 2, 1, 2, 3} {
+		must(0, patch(s, "r", seq, store.AppendText("/content", "x")))
+	}
+	refuses(t, s, store.ErrStale, func() error { return patch(s, "r", 5, store.AppendText("/content", "gap")) })
+	for _, op := range []store.Op{
+		store.Set("/content", []byte(`7`)), store.Set("/role", []byte(`null`)), store.Set("/id", []byte(`"z"`)), store.Set("content", []byte(`""`)),
+		store.Set("/content/0", []byte(`1`)), store.Set("/list/0/5/"+strings.Repeat("a/", 200), []byte(`1`)), []byte(`{"op":"remove","path":"/content"}`),
+	} {
+		refuses(t, s, store.ErrInvalid, func() error { return patch(s, "r", 4, store.AppendText("/content", "half"), op) })
+	}
+	must(0, patch(s, "r", 4, store.AppendText("/content", "!")))
+	must(s.SealDraft("s", "r", nil, store.Guard{}))
+	before := s.Dump()
+	must(s.SealDraft("s", "r", nil, store.Guard{}))
+	must(0, patch(s, "r", 4, store.AppendText("/content", "!")))
+	equal(t, []any{s.Live("s"), s.Dump() == before}, []any{"q xxx!", true})
+}
+
+func TestADraftForAKnownIDBecomesARevision(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "q r=asked")
+	must(0, patch(s, "r", 0, store.AppendText("/content", ",approved")))
+	must(0, patch(s, "r", 1, store.AppendText("/content", ",done")))
+	must(s.SealDraft("s", "r", nil, store.Guard{}))
+	equal(t, []any{s.Live("s"), last(s).Revision, must(s.Revisions("s", "r"))[0].Text()}, []any{"q asked,approved,done", 2, "asked"})
+}
+
+func TestAPatchWritesOnlyItsOwnTextAndARedactionErasesIt(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "q")
+	must(0, patch(s, "r", 0, store.AppendText("/content", strings.Repeat("long ", 2000))))
+	stored := s.Texts(`SELECT body FROM messages`)
+	must(0, patch(s, "r", 1, store.AppendText("/content", "secret")))
+	equal(t, s.Texts(`SELECT body FROM messages`), stored)
+	equal(t, s.Texts(`SELECT sum(length(ops)) < 100 FROM draft_patches`), []string{"1"})
+
+	must(s.Redact("s", "r", store.RedactOptions{Confirm: true}))
+	refuses(t, s, store.ErrStale, func() error { return patch(s, "r", 1, store.AppendText("/content", "secret")) })
+	equal(t, strings.Contains(s.Dump(), "secret"), false)
+}

@@ -1,0 +1,190 @@
+package store
+
+import (
+	"encoding/base64"
+	"slices"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+)
+
+// A record is written as lines of JSON: a header, then a line for each row. An export and a sync
+// share this form. A member that is zero is left out.
+
+// AppendHeader appends the record's first line, without a line break.
+func (r *Record) AppendHeader(dst []byte) []byte {
+	s := &r.Session
+	w := rawjson.Begin(dst)
+	w.String("type", "session")
+	w.OmitZero()
+	w.String("id", s.ID)
+	w.String("title", s.Title)
+	w.String("source", s.Source)
+	w.String("model", s.Model)
+	w.String("system_prompt", s.SystemPrompt)
+	w.String("session_key", s.SessionKey)
+	w.String("parent_session_id", s.ParentSessionID)
+	w.Bool("forked", r.forked)
+	w.Raw("metadata", rawjson.View(s.Metadata))
+	w.Float("started_at", s.StartedAt)
+	w.Float("last_active", s.LastActive)
+	w.Float("ended_at", s.EndedAt)
+	w.String("end_reason", s.EndReason)
+	w.Bool("archived", s.Archived)
+	w.Bool("pinned", s.Pinned)
+	w.Float("deleted_at", s.DeletedAt)
+	w.String("trash_reason", r.trashReason)
+	w.String("head_id", s.HeadID)
+	w.Int("input_tokens", s.InputTokens)
+	w.Int("output_tokens", s.OutputTokens)
+	w.Float("cost_usd", s.CostUSD)
+	w.Bool("partial", r.Partial)
+	w.Bool("absent", r.absent)
+	w.String("trash_seen", base64Of(r.trashSeen.encode()))
+	if r.Stamps != nil {
+		w.Object("stamps", func(w *rawjson.Writer) {
+			for _, field := range r.Stamps.fields() {
+				w.Int(field.name, int64(*field.stamp))
+			}
+		})
+	}
+	rawjson.Objects(&w, "compactions", r.Compactions, func(w *rawjson.Writer, c Compaction) {
+		w.String("id", c.ID)
+		w.String("through", c.Through)
+		w.Int("stamp", int64(c.stamp))
+		w.Bool("lifted", c.Lifted)
+		w.Int("lifted_stamp", int64(c.liftedStamp))
+	})
+	rawjson.Objects(&w, "redactions", r.redactions, func(w *rawjson.Writer, x redaction) {
+		w.String("id", x.id)
+		w.Int("stamp", int64(x.stamp))
+		w.String("marks", base64Of(x.marks))
+	})
+	rawjson.Objects(&w, "purges", r.purges, func(w *rawjson.Writer, p purge) {
+		w.String("id", p.id)
+		w.Int("stamp", int64(p.stamp))
+		w.Int("trash_stamp", int64(p.trashStamp))
+		w.Bool("automatic", p.automatic)
+		w.Bool("void", p.void)
+		w.String("seen", base64Of(p.seen.encode()))
+	})
+	return w.End()
+}
+
+// AppendJSON appends the row's line, without a line break.
+func (m *Row) AppendJSON(dst []byte) []byte {
+	w := rawjson.Begin(dst)
+	w.String("type", "message")
+	w.OmitZero()
+	w.String("id", m.ID)
+	w.String("parent_id", m.ParentID)
+	w.String("state", string(m.State))
+	w.Float("timestamp", m.Timestamp)
+	w.Int("stamp", int64(m.stamp))
+	w.String("origin_id", m.OriginID)
+	w.String("home", m.home)
+	w.String("compaction", m.CompactionID)
+	w.Bool("removed", m.Removed)
+	w.Int("removed_stamp", int64(m.removedStamp))
+	w.Bool("redacted", m.redacted)
+	writeVersion := func(w *rawjson.Writer, v version) {
+		if v.stamp != m.stamp {
+			w.Int("body_stamp", int64(v.stamp))
+		}
+		w.Int("progress", int64(v.progress))
+		if isPacked(v.body) {
+			w.String("packed", base64Of(v.body))
+		} else {
+			w.Raw("body", rawjson.OneLine(v.body))
+		}
+	}
+	var last version
+	if n := len(m.bodies); n > 0 {
+		rawjson.Objects(&w, "revisions", m.bodies[:n-1], writeVersion)
+		last = m.bodies[n-1]
+	}
+	last.body = rawjson.View(m.Body)
+	writeVersion(&w, last)
+	return w.End()
+}
+
+func base64Of(data string) string { return base64.StdEncoding.EncodeToString(rawjson.Bytes(data)) }
+
+// lineDepth is how deep a line puts an earlier body.
+const lineDepth = 3
+
+// ParseHeader is the reverse of [Record.AppendHeader]. The result refers to line.
+func ParseHeader(line string) (Record, error) {
+	f := rawjson.Read(line, lineDepth)
+	r := Record{
+		Session: Session{
+			ID: f.String("id"), Title: f.String("title"), Source: f.String("source"), Model: f.String("model"),
+			SystemPrompt: f.String("system_prompt"), SessionKey: f.String("session_key"),
+			ParentSessionID: f.String("parent_session_id"), Metadata: blob(f.Raw("metadata", rawjson.Object)),
+			StartedAt: f.Float("started_at"), LastActive: f.Float("last_active"), EndedAt: f.Float("ended_at"),
+			EndReason: f.String("end_reason"), Archived: f.Bool("archived"), Pinned: f.Bool("pinned"),
+			DeletedAt: f.Float("deleted_at"), HeadID: f.String("head_id"),
+			InputTokens: f.Count("input_tokens"), OutputTokens: f.Count("output_tokens"), CostUSD: f.Float("cost_usd"),
+		},
+		Partial: f.Bool("partial"), forked: f.Bool("forked"), absent: f.Bool("absent"),
+		trashReason: f.String("trash_reason"), trashSeen: readSeen(f, "trash_seen"),
+	}
+	if stamps := f.Object("stamps"); stamps != nil {
+		r.Stamps = new(Stamps)
+		for _, field := range r.Stamps.fields() {
+			*field.stamp = Stamp(stamps.Count(field.name))
+		}
+	}
+	for c := range f.Objects("compactions") {
+		r.Compactions = append(r.Compactions, Compaction{
+			ID: c.String("id"), Through: c.String("through"), Lifted: c.Bool("lifted"),
+			stamp: Stamp(c.Count("stamp")), liftedStamp: Stamp(c.Count("lifted_stamp")),
+		})
+	}
+	for x := range f.Objects("redactions") {
+		r.redactions = append(r.redactions, redaction{r.Session.ID, x.String("id"), Stamp(x.Count("stamp")), x.Base64("marks")})
+	}
+	for p := range f.Objects("purges") {
+		r.purges = append(r.purges, purge{
+			id: p.String("id"), stamp: Stamp(p.Count("stamp")), trashStamp: Stamp(p.Count("trash_stamp")),
+			automatic: p.Bool("automatic"), void: p.Bool("void"), seen: readSeen(p, "seen"),
+		})
+	}
+	if err := f.Err(); err != nil {
+		return Record{}, ErrInvalid.With("a session's line: %v", err)
+	}
+	return r, nil
+}
+
+func readSeen(f *rawjson.Reader, key string) seen {
+	encoded := f.Base64(key)
+	if len(encoded)%seenBytes != 0 {
+		f.Fail(key, "is cut short")
+		return nil
+	}
+	return decodeSeen(encoded)
+}
+
+// ParseRow is the reverse of [Row.AppendJSON]. The result refers to line.
+func ParseRow(line string) (Row, error) {
+	f := rawjson.Read(line, lineDepth)
+	m := Row{
+		ID: f.String("id"), ParentID: f.String("parent_id"), Timestamp: f.Float("timestamp"), State: State(f.String("state")),
+		OriginID: f.String("origin_id"), CompactionID: f.String("compaction"), Removed: f.Bool("removed"),
+		stamp: Stamp(f.Count("stamp")), removedStamp: Stamp(f.Count("removed_stamp")),
+		home: f.String("home"), redacted: f.Bool("redacted"),
+	}
+	for _, v := range append(slices.Collect(f.Objects("revisions")), f) {
+		body := version{stamp: Stamp(v.Count("body_stamp")), progress: progress(min(v.Count("progress"), maxProgress))}
+		if body.body = v.Raw("body", rawjson.Object); body.body == "" {
+			body.body = v.Base64("packed")
+		}
+		if body.stamp == 0 {
+			body.stamp = m.stamp
+		}
+		m.bodies, m.Body = append(m.bodies, body), rawjson.Bytes(body.body)
+	}
+	if err := f.Err(); err != nil {
+		return Row{}, ErrInvalid.With("a message's line: %v", err)
+	}
+	return m, nil
+}

@@ -1,0 +1,274 @@
+package store
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/chatkeep/chatkeep/internal/fulltext"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// MaxQueryChars is the length of the longest query.
+const MaxQueryChars = 2048
+
+// rankWindow is how many matches are ranked together, newest first. It keeps a search for a word
+// that is in every message fast. Paging goes on through every older window.
+const rankWindow = 1000
+
+// Sort is an order of search results.
+type Sort string
+
+// The orders. The empty string is by relevance.
+const (
+	ByRelevance Sort = "relevance"
+	ByNewest    Sort = "newest"
+)
+
+// SearchOptions is a search. Every field but Query is optional.
+type SearchOptions struct {
+	// Query has words, which must all match, "phrases", OR, -word and prefix*. No text is a syntax error.
+	Query  string
+	Limit  int // 0 for [DefaultLimit]
+	Cursor string
+	Sort   Sort
+
+	SessionID, Role, Source string
+	State                   State
+	// After and Before bound the timestamp: from the first, and short of the second.
+	After, Before float64
+}
+
+// Hit is one message, or one title, that matches.
+type Hit struct {
+	SessionID string
+	MessageID string // empty for a title, as are Role and State
+	Title     string
+	Role      string
+	State     State
+	Timestamp float64
+	// Snippet is plain text. Matches are the ranges in it that match, in UTF-16 code units.
+	Snippet string
+	Matches [][2]int
+}
+
+// SearchPage is one page of hits.
+type SearchPage struct {
+	Results    []Hit
+	NextCursor string
+}
+
+// Search finds messages of every state, and titles, outside the trash. It ignores case, accents
+// and width, and finds Chinese, Japanese, Korean and Thai as substrings.
+func (s *Store) Search(o SearchOptions) (SearchPage, error) {
+	limit, err := pageLimit(o.Limit)
+	if err != nil {
+		return SearchPage{}, err
+	}
+	cursor, err := parseCursor(o.Cursor, 2)
+	switch {
+	case err != nil:
+	case utf8.RuneCountInString(o.Query) > MaxQueryChars:
+		err = ErrInvalid.With("the query is longer than %d characters", MaxQueryChars)
+	case o.Sort != "" && o.Sort != ByRelevance && o.Sort != ByNewest:
+		err = ErrInvalid.With("sort must be relevance or newest, not %.50q", o.Sort)
+	case o.State != "" && o.State.number() < 0:
+		err = ErrInvalid.With("state must be live, rewound, compacted or removed, not %.50q", o.State)
+	default:
+		err = cmp.Or(checkLabel("session_id", o.SessionID, MaxIDBytes), checkLabel("role", o.Role, MaxIDBytes), checkLabel("source", o.Source, MaxLabelBytes))
+	}
+	query := fulltext.Parse(o.Query)
+	if err != nil || query.Empty() {
+		return SearchPage{Results: []Hit{}}, err
+	}
+	// If the index cannot catch up, as on a full disk, the rows that it lacks are read instead.
+	for tried := false; ; tried = true {
+		page, err := view(s, func(tx *tx) (*SearchPage, error) {
+			lags := tx.lags()
+			if lags && !tried {
+				return nil, nil
+			}
+			f := &finder{tx: tx, SearchOptions: o, wanted: query, match: query.Match(), scan: lags}
+			return f.page(limit, cursor), nil
+		})
+		if err != nil {
+			return SearchPage{}, err
+		} else if page != nil {
+			return *page, nil
+		}
+		_ = s.catchUp()
+	}
+}
+
+// finder is one search in progress.
+type finder struct {
+	*tx
+	SearchOptions
+	wanted fulltext.Query
+	match  string
+	// scan says that the index lacks some rows.
+	scan bool
+}
+
+// candidate is a match that has not been read yet.
+type candidate struct {
+	id   int64   // a message's seq, or the negated key of a session whose title matches
+	rank float64 // higher is earlier
+}
+
+func compareCandidates(a, b candidate) int {
+	return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(b.id, a.id))
+}
+
+// filters are the conditions on a message m in a session s. ?1 is the query, and ?2 and ?3 bound its seq.
+const (
+	sessionFilters = ` s.deleted_at IS NULL AND (?4 = '' OR s.id = ?4) AND (?5 = '' OR s.source = ?5)`
+	messageFilters = sessionFilters + ` AND m.timestamp >= ?6 AND m.timestamp < ?7 AND (?8 = '' OR m.role = ?8) AND (?9 = 0 OR m.state = ?9)`
+)
+
+func matchedRows(t indexTable) string {
+	return `
+		FROM ` + t.name + ` i CROSS JOIN messages m ON m.seq = i.rowid CROSS JOIN sessions s ON s.key = m.session
+		WHERE ` + t.name + ` MATCH ?1 AND i.rowid BETWEEN CAST(?2 AS INTEGER) AND CAST(?3 AS INTEGER) AND` + messageFilters
+}
+
+var (
+	bestRows   = `SELECT m.seq, bm25(message_index), length(m.body)` + matchedRows(messageIndex) + ` ORDER BY i.rowid DESC LIMIT ?10`
+	newestRows = `SELECT m.seq, m.timestamp` + matchedRows(messageIndex) + `
+		AND (m.timestamp, m.seq) < (?10, ?11) ORDER BY m.timestamp DESC, m.seq DESC LIMIT ?12`
+	longRows = `SELECT m.seq, m.timestamp` + matchedRows(longIndex)
+)
+
+func (f *finder) args(from, through int64, more ...any) []any {
+	after, before := cmp.Or(f.After, -math.MaxFloat64), cmp.Or(f.Before, math.MaxFloat64)
+	return append([]any{f.match, from, through, f.SessionID, f.Source, after, before, f.Role, f.State.number()}, more...)
+}
+
+func (f *finder) page(limit int, cursor []float64) *SearchPage {
+	from, through := int64(0), f.position()
+	if f.SessionID != "" {
+		f.query(`SELECT min(m.seq), max(m.seq) FROM sessions s JOIN messages m ON m.session = s.key WHERE s.id = ?`,
+			func(r sqlite.Row) { from, through = r.Int(0), r.Int(1) }, f.SessionID)
+	}
+	page := &SearchPage{Results: []Hit{}}
+	var found []candidate
+	if f.Sort == ByNewest {
+		found, page.NextCursor = f.newest(from, through, limit, candidate{int64(cursor[1]), cursor[0]})
+	} else {
+		found, page.NextCursor = f.best(from, through, limit, cursor)
+	}
+	for _, c := range found {
+		page.Results = append(page.Results, f.hit(c))
+	}
+	return page
+}
+
+// best returns a page by relevance. Its cursor is the top of a window and a place in it. The first
+// window, whose top is negated, starts with the titles.
+func (f *finder) best(from, through int64, limit int, cursor []float64) (page []candidate, next string) {
+	first, skip := true, 0
+	if f.Cursor != "" {
+		first, through, skip = cursor[0] <= 0, int64(math.Abs(cursor[0])), max(int(cursor[1]), 0)
+	}
+	for {
+		var window []candidate
+		oldest := int64(0)
+		f.query(bestRows,
+			func(r sqlite.Row) {
+				// The index keeps no lengths, so bm25 cannot prefer the shorter of two messages by itself.
+				oldest, window = r.Int(0), append(window, candidate{r.Int(0), -r.Float(1) / math.Pow(float64(r.Int(2))+200, 0.1)})
+			}, f.args(from, through, rankWindow)...)
+		full := len(window) == rankWindow
+		if first {
+			window = f.withOthers(window, from, through, 0)
+		}
+		slices.SortFunc(window, compareCandidates)
+		top := float64(through)
+		if first {
+			window, top = append(f.titles(), window...), -top
+		}
+		window = window[min(skip, len(window)):]
+		if room := limit - len(page); len(window) > room {
+			return append(page, window[:room]...), cursorOf(top, float64(skip+room))
+		}
+		if page = append(page, window...); !full || oldest == 1 {
+			return page, ""
+		}
+		first, through, skip = false, oldest-1, 0
+	}
+}
+
+// newest returns a page by time, after a candidate.
+func (f *finder) newest(from, through int64, limit int, after candidate) (page []candidate, next string) {
+	f.query(newestRows,
+		func(r sqlite.Row) { page = append(page, candidate{r.Int(0), r.Float(1)}) },
+		f.args(from, through, after.rank, after.id, limit+1)...)
+	page = append(f.withOthers(page, from, through, 1), f.titles()...)
+	page = slices.DeleteFunc(page, func(c candidate) bool { return compareCandidates(c, after) <= 0 })
+	slices.SortFunc(page, compareCandidates)
+	if len(page) <= limit {
+		return page, ""
+	}
+	return page[:limit], cursorOf(page[limit-1].rank, float64(page[limit-1].id))
+}
+
+// titles returns the sessions whose title matches, most recently active first.
+func (f *finder) titles() (found []candidate) {
+	if f.Role != "" || f.State != "" {
+		return nil
+	}
+	f.query(`
+		SELECT s.key, s.last_active FROM title_index CROSS JOIN sessions s ON s.key = title_index.rowid
+		WHERE title_index MATCH ?1 AND`+sessionFilters+` AND s.last_active >= ?6 AND s.last_active < ?7`,
+		func(r sqlite.Row) { found = append(found, candidate{-r.Int(0), r.Float(1)}) }, f.args(0, 0)[:7]...)
+	slices.SortFunc(found, compareCandidates)
+	return found
+}
+
+// withOthers adds the matches among the very long rows, and those that the index lacks. Their rank is
+// their time, by a weight.
+func (f *finder) withOthers(found []candidate, from, through int64, weight float64) []candidate {
+	f.query(longRows, func(r sqlite.Row) { found = append(found, candidate{r.Int(0), r.Float(1) * weight}) }, f.args(from, through)...)
+	if !f.scan {
+		return found
+	}
+	var rows []candidate
+	f.query(`
+		SELECT m.seq, m.timestamp FROM messages m CROSS JOIN sessions s ON s.key = m.session
+		WHERE (m.seq > ?10 OR m.seq IN (SELECT message FROM draft_patches)) AND +m.seq BETWEEN ?2 AND ?3 AND`+messageFilters,
+		func(r sqlite.Row) { rows = append(rows, candidate{r.Int(0), r.Float(1) * weight}) }, f.args(from, through, f.indexed)...)
+	for _, c := range rows {
+		if c.id <= f.indexed {
+			found = slices.DeleteFunc(found, func(known candidate) bool { return known.id == c.id })
+		}
+		if body, _ := f.grown(c.id, f.body(c.id)); f.wanted.Matches(fulltext.Texts(body)) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+func (f *finder) hit(c candidate) (h Hit) {
+	if c.id < 0 {
+		f.query(`SELECT id, title, last_active FROM sessions WHERE key = ?`, func(r sqlite.Row) {
+			h.SessionID, h.Title, h.Timestamp = r.Text(0), r.Text(1), r.Float(2)
+		}, -c.id)
+		h.Snippet, h.Matches = f.wanted.Snippet(fulltext.One(h.Title))
+		return h
+	}
+	var body string
+	f.query(`
+		SELECT s.id, m.id, s.title, m.role, m.state, m.timestamp, m.body
+		FROM messages m CROSS JOIN sessions s ON s.key = m.session WHERE m.seq = ?`,
+		func(r sqlite.Row) {
+			c := columns{row: r}
+			h = Hit{SessionID: c.text(), MessageID: c.text(), Title: c.text(), Role: c.text(), State: stateOf(c.int()), Timestamp: c.float()}
+			body = c.text()
+		}, c.id)
+	if body = f.unpack(body); f.scan {
+		body, _ = f.grown(c.id, body)
+	}
+	h.Snippet, h.Matches = f.wanted.Snippet(fulltext.Texts(body))
+	return h
+}
