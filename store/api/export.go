@@ -1,0 +1,144 @@
+package api
+
+import (
+	"errors"
+	"iter"
+
+	"github.com/chatkeep/chatkeep/store"
+	"github.com/chatkeep/chatkeep/store/formats"
+)
+
+// A step of an export ends once it holds exportStepBytes, or after exportPage sessions.
+const (
+	exportStepBytes = 256 << 10
+	exportPage      = 500
+)
+
+func exportAll(c *call) (Response, error) { return c.export(c.texts("ids")) }
+func exportOne(c *call) (Response, error) { return c.export(c.ids) }
+
+// export starts a stream of the named sessions, or with nil of all.
+func (c *call) export(ids []string) (Response, error) {
+	job := &exportJob{store: c.store}
+	var err error
+	job.writer, err = formats.NewWriter(job, formats.WriteOptions{Format: c.text("format"), Include: c.text("include")})
+	if err != nil {
+		return Response{}, err
+	}
+	for _, id := range ids { // once the stream has begun, an error can only cut it off
+		if _, err := c.store.Session(id); err != nil {
+			return Response{}, err
+		}
+	}
+	job.resume, job.stop = iter.Pull(func(yield func(struct{}) bool) {
+		job.yield = yield
+		if ids == nil {
+			job.err = job.writeAll()
+		} else {
+			job.err = job.writeNamed(ids)
+		}
+		if job.err == nil {
+			job.err = job.writer.Close()
+		}
+	})
+	return job.Next(), nil
+}
+
+// An exportJob runs a writer as a coroutine, which pauses whenever a step is full.
+type exportJob struct {
+	store  *store.Store
+	writer *formats.Writer
+	step   []byte
+	err    error
+
+	resume func() (struct{}, bool)
+	yield  func(struct{}) bool
+	stop   func()
+}
+
+var errExportOver = store.ErrInvalid.With("the export is over; start it again")
+
+func (j *exportJob) Next() Response {
+	_, more := j.resume()
+	if j.err != nil {
+		return Failure(j.err)
+	}
+	res := Response{Status: 200, ContentType: j.writer.ContentType(), Body: j.step}
+	if j.step = nil; more {
+		res.Rest = j
+	} else {
+		j.err = errExportOver
+	}
+	return res
+}
+
+func (j *exportJob) Close() {
+	j.stop()
+	j.err = errExportOver
+}
+
+// Write implements [io.Writer] for the format's writer.
+func (j *exportJob) Write(b []byte) (int, error) {
+	if len(j.step) >= exportStepBytes {
+		if err := j.pause(); err != nil {
+			return 0, err
+		}
+		j.step = make([]byte, 0, exportStepBytes+exportStepBytes/8)
+	}
+	j.step = append(j.step, b...)
+	return len(b), nil
+}
+
+func (j *exportJob) pause() error {
+	if !j.yield(struct{}{}) {
+		return errExportOver
+	}
+	return nil
+}
+
+// writeAll goes by id, so that a session is written once however it changes meanwhile.
+func (j *exportJob) writeAll() error {
+	for after := ""; ; {
+		ids, err := j.store.SessionIDs(after, exportPage)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			snapshot, err := j.store.Snapshot(id)
+			if errors.Is(err, store.ErrNotFound) {
+				continue // it was purged between two steps
+			}
+			if err == nil && (snapshot.Session.DeletedAt == 0 || j.writer.Lossless()) {
+				err = j.writer.Write(snapshot)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if len(ids) < exportPage {
+			return nil
+		}
+		if err := j.pause(); err != nil {
+			return err
+		}
+		after = ids[len(ids)-1]
+	}
+}
+
+func (j *exportJob) writeNamed(ids []string) error {
+	written := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		if written[id] {
+			continue
+		}
+		written[id] = true
+		snapshot, err := j.store.Snapshot(id)
+		if err == nil {
+			err = j.writer.Write(snapshot)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package formats
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/chatkeep/chatkeep/store"
+)
+
+// WriteOptions chooses what a [Writer] writes.
+type WriteOptions struct {
+	// Format is "jsonl" (the default, and the only lossless one), "hermes", "openai" or "markdown".
+	Format string
+	// Include is "all" for messages of every state, or "live". The default is "all" for jsonl and
+	// hermes, and "live" for the others.
+	Include string
+}
+
+// Writer writes sessions in one format, holding one message at a time.
+type Writer struct {
+	out         *sink
+	encoder     encoder
+	contentType string
+	lossless    bool
+}
+
+type encoder interface {
+	session(*store.Snapshot) error
+	end()
+}
+
+// NewWriter starts an export to w, which should be buffered.
+func NewWriter(w io.Writer, o WriteOptions) (*Writer, error) {
+	if o.Include != "" && o.Include != "live" && o.Include != "all" {
+		return nil, store.ErrInvalid.With("include must be live or all, not %.50q", o.Include)
+	}
+	out := &sink{w: w}
+	writer := &Writer{out: out, contentType: "application/x-ndjson"}
+	switch cmp.Or(o.Format, "jsonl") {
+	case "jsonl":
+		if o.Include == "live" {
+			return nil, store.ErrInvalid.With("the jsonl format always holds every message; hermes, openai and markdown can hold only the live ones")
+		}
+		writer.encoder, writer.lossless = newJSONLEncoder(out), true
+	case "hermes":
+		writer.encoder = &hermesEncoder{out: out, all: o.Include != "live", titles: map[fingerprint]bool{}}
+	case "openai":
+		if o.Include == "all" {
+			return nil, store.ErrInvalid.With("the openai format cannot mark a message that is not live; jsonl, hermes and markdown can")
+		}
+		writer.encoder = &openAIEncoder{out: out}
+	case "markdown":
+		writer.encoder, writer.contentType = &markdownEncoder{out: out, all: o.Include == "all"}, "text/markdown; charset=utf-8"
+	default:
+		return nil, store.ErrInvalid.With("format must be jsonl, hermes, openai or markdown, not %.50q", o.Format)
+	}
+	return writer, nil
+}
+
+// ContentType is the media type of what is written.
+func (w *Writer) ContentType() string { return w.contentType }
+
+// Lossless reports whether the format keeps everything, such as that a session is in the trash.
+func (w *Writer) Lossless() bool { return w.lossless }
+
+// Write writes one session. After an error the output is unfinished.
+func (w *Writer) Write(session *store.Snapshot) error {
+	err := w.encoder.session(session)
+	return cmp.Or(w.out.err, err)
+}
+
+// Close marks the export as whole, in a format that can say so. It does not close the destination.
+func (w *Writer) Close() error {
+	w.encoder.end()
+	return w.out.err
+}
+
+// A sink remembers a failed write, so that an encoder need check only once for each message.
+type sink struct {
+	w   io.Writer
+	err error
+	// spare is memory for building the next write.
+	spare []byte
+}
+
+// write takes b over as the next spare.
+func (s *sink) write(b []byte) {
+	if s.err == nil {
+		_, s.err = s.w.Write(b)
+	}
+	s.spare = b[:0]
+}
+
+func (s *sink) text(parts ...string) {
+	b := s.spare
+	for _, part := range parts {
+		b = append(b, part...)
+	}
+	s.write(b)
+}

@@ -1,0 +1,191 @@
+package formats
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"iter"
+	"strconv"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+// Hermes refuses a whole import when one of these columns is not text.
+var (
+	hermesSessionTexts = []string{
+		"user_id", "cwd", "git_branch", "git_repo_root", "billing_provider", "billing_base_url", "billing_mode",
+		"cost_status", "cost_source", "pricing_version",
+	}
+	hermesMessageTexts = []string{
+		"tool_call_id", "tool_name", "effect_disposition", "finish_reason", "reasoning", "reasoning_content",
+		"platform_message_id", "message_id",
+	}
+)
+
+// hermesEncoder writes a session on a line, as Hermes Agent's own export does.
+type hermesEncoder struct {
+	out *sink
+	all bool
+	// titles are those written so far, since Hermes lets no two sessions share one.
+	titles map[fingerprint]bool
+	// lastID is the highest message id written as a number in this session.
+	lastID int64
+}
+
+func (e *hermesEncoder) end() {}
+
+func (e *hermesEncoder) session(s *store.Snapshot) error {
+	head := e.columns(&s.Session)
+	e.out.write(mendSurrogates(append(head[:len(head)-1], `,"messages":[`...)))
+	e.lastID = -1
+	separator := ""
+	for m, err := range e.rows(s) {
+		if err := cmp.Or(err, e.out.err); err != nil {
+			return err
+		}
+		e.out.write(mendSurrogates(e.appendRow(append(e.out.spare, separator...), s.Session.ID, &m)))
+		separator = ","
+	}
+	e.out.text("]}\n")
+	return nil
+}
+
+// rows gives the messages in the order stored, except that the live ones fill their places in the
+// transcript's order. Hermes has only the one order, and a summary is stored after turns that it precedes.
+func (e *hermesEncoder) rows(s *store.Snapshot) iter.Seq2[store.Message, error] {
+	if !e.all || s.Session.MessageCount == s.Session.StoredCount {
+		return s.Messages(false)
+	}
+	return func(yield func(store.Message, error) bool) {
+		nextLive, stop := iter.Pull2(s.Messages(false))
+		defer stop()
+		for m, err := range s.Messages(true) {
+			if err == nil && m.State == store.Live {
+				m, err, _ = nextLive()
+			}
+			if !yield(m, err) {
+				return
+			}
+		}
+	}
+}
+
+// columns gives the session's fields and then its metadata, where an import put Hermes's other columns.
+func (e *hermesEncoder) columns(s *store.Session) []byte {
+	w := rawjson.Begin(nil)
+	w.String("id", s.ID)
+	w.String("source", cmp.Or(s.Source, "import"))
+	w.StringOrNull("title", e.uniqueTitle(s))
+	w.StringOrNull("model", s.Model)
+	w.StringOrNull("system_prompt", s.SystemPrompt)
+	w.StringOrNull("session_key", s.SessionKey)
+	w.StringOrNull("parent_session_id", s.ParentSessionID)
+	w.Float("started_at", s.StartedAt)
+	w.FloatOrNull("ended_at", s.EndedAt)
+	w.StringOrNull("end_reason", s.EndReason)
+	w.Int("message_count", int64(s.MessageCount))
+	w.Int("tool_call_count", int64(s.ToolCallCount))
+	w.Int("input_tokens", s.InputTokens)
+	w.Int("output_tokens", s.OutputTokens)
+	w.Int("archived", bit(s.Archived))
+	w.Int("pinned", bit(s.Pinned))
+	w.Float("last_active", s.LastActive)
+	own := w.End()
+
+	extra := parseObject(rawjson.View(s.Metadata))
+	for key := range rawjson.Members(rawjson.View(own)) {
+		extra.makeRoom(key)
+	}
+	extra.makeRoom("messages")
+	extra.keepOnlyAs(rawjson.String, hermesSessionTexts...)
+	if config := textOrJSON(extra.values["model_config"]); rawjson.Validate(config) != nil || rawjson.Kind(rawjson.Trim(config)) != rawjson.Object {
+		extra.keepOnlyAs(rawjson.Null, "model_config")
+	}
+	if s.CostUSD > 0 && !extra.has("actual_cost_usd") && !extra.has("estimated_cost_usd") {
+		extra.set("actual_cost_usd", strconv.FormatFloat(s.CostUSD, 'f', -1, 64))
+	}
+	w = rawjson.Begin(e.out.spare)
+	w.Splice(rawjson.View(own))
+	w.Splice(rawjson.View(extra.json()))
+	return w.End()
+}
+
+func (e *hermesEncoder) uniqueTitle(s *store.Session) string {
+	for title := s.Title; title != ""; title += " (" + s.ID + ")" {
+		sum := sha256.Sum256([]byte(title))
+		if key := fingerprint(sum[:]); !e.titles[key] {
+			e.titles[key] = true
+			return title
+		}
+	}
+	return ""
+}
+
+func (e *hermesEncoder) appendRow(dst []byte, session string, m *store.Message) []byte {
+	body := parseObject(rawjson.View(m.Body))
+	body.makeRoom("session_id", "active", "compacted")
+	body.keepOnlyAs(rawjson.String, hermesMessageTexts...)
+	body.keepOnlyAs(rawjson.Number, "token_count")
+	if body.has("parts") && !body.has("content") {
+		fillFromParts(body)
+	}
+
+	w := rawjson.Begin(dst)
+	// Ids are kept so that importing the file here again adds nothing. Hermes makes its own. They are
+	// numbers, like its own, only while they rise, since a reader sorts by such ids.
+	if n, _ := strconv.ParseInt(m.ID, 10, 53); n > e.lastID && strconv.FormatInt(n, 10) == m.ID {
+		w.Int("id", n)
+		e.lastID = n
+	} else {
+		w.String("id", m.ID)
+	}
+	w.String("session_id", session)
+	w.Splice(rawjson.View(body.json()))
+	w.Float("timestamp", m.Timestamp)
+	w.Int("active", bit(m.State == store.Live))
+	w.Int("compacted", bit(m.State == store.Compacted))
+	return w.End()
+}
+
+// fillFromParts gives a message that has only "parts" the columns that Hermes shows.
+func fillFromParts(body *object) {
+	var said []outBlock
+	var reasoning string
+	for _, b := range outBlocks(body) {
+		switch b.kind {
+		case outText, outImage, outFile:
+			said = append(said, b)
+		case outReasoning:
+			reasoning += b.text
+		}
+	}
+	body.set("content", openAIContent(said))
+	if reasoning != "" && !body.has("reasoning") {
+		body.set("reasoning", quoted(reasoning))
+	}
+}
+
+// makeRoom sets aside the members whose keys the format needs.
+func (o *object) makeRoom(keys ...string) {
+	for _, key := range keys {
+		if o.has(key) {
+			o.setAside(key)
+		}
+	}
+}
+
+// keepOnlyAs sets aside the members that are neither of a kind nor null.
+func (o *object) keepOnlyAs(kind string, keys ...string) {
+	for _, key := range keys {
+		if found := rawjson.Kind(o.values[key]); found != kind && found != rawjson.Null {
+			o.makeRoom(key)
+		}
+	}
+}
+
+func bit(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
+}
