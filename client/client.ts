@@ -1,4 +1,12 @@
-import { type Call, type CallOptions, isJson, type Reply, textOf, toResponse } from "../wasm/call.ts";
+import {
+  type Bytes,
+  type Call,
+  type CallOptions,
+  isJson,
+  type Reply,
+  textOf,
+  toResponse,
+} from "../wasm/call.ts";
 import { ChatkeepError, unavailable } from "../wasm/error.ts";
 import type * as T from "./types.ts";
 
@@ -205,6 +213,25 @@ export class Chatkeep {
     return this.#read("/api/check");
   }
 
+  /** Searches titles and messages in every state. No query is a syntax error. */
+  search(q: string, options?: T.SearchOptions): Promise<T.SearchPage> {
+    return this.#read("/api/sessions/search", { ...options, q });
+  }
+
+  /** Rebuilds the search index from the messages. */
+  reindex(): Promise<{ ok: true }> {
+    return this.#write("POST", "/api/reindex");
+  }
+
+  /** Streams an export. If it cannot be finished, the stream fails instead of ending. */
+  async export({ signal, ...parameters }: T.ExportOptions = {}): Promise<ReadableStream<Bytes>> {
+    const reply = await this.#send({ method: "GET", target: `/api/export${query(parameters)}` }, { signal });
+    if (reply.status !== 200 || !/^(application\/x-ndjson|text\/markdown)/.test(reply.contentType)) {
+      throw ChatkeepError.fromReply(reply.status, await textOf(reply));
+    }
+    return reply.body instanceof ReadableStream ? reply.body : new Blob([reply.body]).stream();
+  }
+
   /** Imports a file, whose format is detected. Importing it again adds nothing. */
   import(
     file: Blob | Uint8Array<ArrayBuffer> | string,
@@ -273,7 +300,7 @@ function segment(id: string): string {
 }
 
 function sessionPath(id: string): string {
-  if (id === "empty" || id === "stats" || id === "recoverable") {
+  if (["empty", "stats", "recoverable", "search"].includes(id)) {
     throw new ChatkeepError(400, "invalid", `"${id}" names a route, not a session`);
   }
   return `/api/sessions/${segment(id)}`;
@@ -283,8 +310,11 @@ function messagePath(id: string, messageId: string): string {
   return `${sessionPath(id)}/messages/${segment(messageId)}`;
 }
 
+/** A list repeats its name. An empty one is still sent, since a missing list may mean everything. */
 function query(parameters: object = {}): string {
-  const given = Object.entries(parameters).filter(([, value]) => value != null);
+  const given = Object.entries(parameters)
+    .filter(([, value]) => value != null)
+    .flatMap(([name, value]) => (value.length === 0 ? [""] : [value].flat()).map((one) => [name, one]));
   return given.length === 0 ? "" : `?${new URLSearchParams(given)}`;
 }
 

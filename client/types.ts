@@ -267,6 +267,46 @@ export interface CheckReport {
   problems: string[];
 }
 
+export interface SearchOptions extends PageOptions {
+  sort?: "relevance" | "newest";
+  session_id?: string;
+  role?: string;
+  source?: string;
+  state?: Message["state"];
+  /** In Unix seconds. */
+  after?: number;
+  before?: number;
+}
+
+/** A message that matches or, with a null `message_id`, a title. */
+export interface SearchHit {
+  session_id: string;
+  message_id: string | null;
+  title: string | null;
+  role: string | null;
+  state: Message["state"] | null;
+  timestamp: number;
+  /** Plain text. */
+  snippet: string;
+  /** What `snippet.slice` takes to give each match. */
+  matches: [start: number, end: number][];
+}
+
+export interface SearchPage {
+  results: SearchHit[];
+  next_cursor: string | null;
+}
+
+export interface ExportOptions {
+  /** The default is `jsonl`, the only lossless one. */
+  format?: "jsonl" | "hermes" | "openai" | "markdown";
+  /** The sessions to export. The default is all of them. */
+  ids?: readonly string[];
+  /** The messages to export as `hermes` (by default all) or `markdown` (by default the live ones). */
+  include?: "live" | "all";
+  signal?: AbortSignal;
+}
+
 export interface ImportReport {
   format: string;
   imported: number;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { Driver } from "./driver.mjs";
 import { hermesSessions, jsonl } from "./fixtures.mjs";
@@ -7,7 +8,7 @@ import { unless } from "./hosts/index.mjs";
 import { launch } from "./hosts/native.mjs";
 import { serveSite } from "./hosts/site.mjs";
 
-test("the dashboard imports a Hermes export and sweeps only what is empty", {
+test("the dashboard imports, searches, exports, and sweeps only what is empty", {
   skip: unless("chromium"),
 }, async (t) => {
   const site = await serveSite();
@@ -45,7 +46,14 @@ test("the dashboard imports a Hermes export and sweeps only what is empty", {
   await page.reload();
   await see("Delete empty (0)");
   await see("4 sessions");
-  await click("Port clash");
+  await page.getByRole("searchbox").pressSequentially("stop ngi");
+  const results = page.getByRole("list", { name: "Results" });
+  await see("Stop nginx.", results);
+  await see("rewound", results);
+  await click("Port clash", results);
+  await page.getByRole("searchbox").clear();
+  const [download] = await Promise.all([page.waitForEvent("download"), click("Export")]);
+  assert.match(readFileSync(await download.path(), "utf8"), /"type":"end","sessions":5,"messages":9}\n$/);
   await see("Use <b>8080</b> instead.", region("Transcript"));
   await click("Sourdough starter");
   await see("0 live, 2 archived messages", region("Transcript"));

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { ExportButton } from "./export.tsx";
 import { ImportButton } from "./import.tsx";
 import { Sessions } from "./sessions.tsx";
 import { leaveServer, type Source } from "./source.ts";
@@ -36,6 +37,7 @@ export function App({ store, onServer }: Source) {
           </button>
         )}
         <ImportButton />
+        <ExportButton />
         <SweepButton />
       </header>
       <p role="status">{!notice.failed && notice.text}</p>

@@ -1,6 +1,6 @@
 import type { Chatkeep } from "chatkeep";
 import { createContext } from "preact";
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useMemo, useState } from "preact/hooks";
 
 export interface Dashboard {
   store: Chatkeep;
@@ -19,8 +19,8 @@ export function useDashboard(): Dashboard {
   return dashboard;
 }
 
-/** Reads a value now and after every action. It is undefined until the first answer. */
-export function useRead<Value>(read: (store: Chatkeep) => Promise<Value>) {
+/** Reads a value now, after every action, and when `key` changes. It is undefined until the first answer. */
+export function useRead<Value>(read: (store: Chatkeep) => Promise<Value>, key?: string) {
   const { store, generation, fail } = useDashboard();
   const [value, setValue] = useState<Value>();
   useEffect(() => {
@@ -29,23 +29,24 @@ export function useRead<Value>(read: (store: Chatkeep) => Promise<Value>) {
     return () => {
       current = false;
     };
-  }, [generation]);
+  }, [generation, key]);
   return [value, setValue] as const;
 }
 
 /** Reads the first page of a list. `more` adds the next, and is undefined at the end. */
 export function usePages<Page extends { next_cursor: string | null }>(
   read: (store: Chatkeep, cursor?: string | null) => Promise<Page>,
+  key?: string,
 ) {
   const { store, fail } = useDashboard();
-  const wanted = useRef(1);
+  const wanted = useMemo(() => ({ current: 1 }), [key]);
   const [pages, setPages] = useRead(async () => {
     const pages = [await read(store)];
     while (pages.length < wanted.current && pages.at(-1)?.next_cursor) {
       pages.push(await read(store, pages.at(-1)?.next_cursor));
     }
     return pages;
-  });
+  }, key);
   const cursor = pages?.at(-1)?.next_cursor;
   if (!cursor) return { pages, more: undefined };
   const more = () => {
