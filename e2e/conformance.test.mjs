@@ -21,9 +21,9 @@ describe("conformance", { concurrency: true }, () => {
         const skip = needs.shared && !process.env.CHATKEEP_SHARED && "CHATKEEP_SHARED is not set";
         test(name, { skip, timeout: 180_000 }, async (t) => {
           launched ??= launch();
-          const instance = await (await launched).open();
-          t.after(() => instance.close());
-          const store = new Driver(instance);
+          const host = await launched;
+          const store = new Driver(await host.open(), host);
+          t.after(() => store.instance.close());
           await run(store);
           assert.deepEqual(await store.ok("GET /api/check"), { ok: true, problems: [] });
         });

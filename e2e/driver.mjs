@@ -38,8 +38,16 @@ export class Driver {
   #offset = 0;
 
   /** @param instance one store of a host; see hosts/index.mjs */
-  constructor(instance) {
+  constructor(instance, host) {
     this.instance = instance;
+    this.host = host;
+  }
+
+  /** Moves on to an empty store of the same host. */
+  async startEmpty() {
+    await this.instance.close();
+    this.instance = await this.host.open();
+    this.#offset = 0;
   }
 
   /** Sends `line`, such as "GET /api/trash". Text and bytes go as they are, anything else as JSON. */
@@ -155,6 +163,19 @@ export class Driver {
 
   async audit(id) {
     return (await this.ok(`GET /api/audit?session_id=${id}`)).entries;
+  }
+
+  /** Every hit of a query. */
+  async search(q, options) {
+    const query = new URLSearchParams({ q, limit: 500, ...options });
+    return (await this.pages(`/api/sessions/search?${query}`, "results")).flat();
+  }
+
+  /** The text of an export, of one session or of all. */
+  async export(format = "jsonl", id) {
+    const { status, text } = await this.send(`GET ${id ? sessionPath(id) : "/api"}/export?format=${format}`);
+    assert.equal(status, 200, text.slice(0, 300));
+    return text;
   }
 
   /** All that a reader can see. */
