@@ -127,8 +127,8 @@ func (tx *tx) appendAtHead(s *session, inputs []input, ids []string) {
 		m := tx.newRow(s, in)
 		m.parentSeq, m.prev = s.head, s.lastLive
 		tx.insert(s, &m, "", tx.pack(m.seq, in.body))
-		if m.role == "user" && s.userTurns == 0 {
-			s.Preview = previewOf(in.body)
+		if m.role == "user" && !s.previewLive && !hidden(in.body) {
+			s.Preview, s.previewLive = previewOf(in.body), true
 		}
 		s.countStored(&m)
 		s.countLive(&m)

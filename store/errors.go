@@ -25,6 +25,7 @@ var (
 	ErrIDConflict        = &Error{Code: "id_conflict", Detail: "the id is in use for something else"}
 	ErrNeedsConfirmation = &Error{Code: "needs_confirmation", Detail: "the call needs a confirmation"}
 	ErrTrashed           = &Error{Code: "trashed", Detail: "the session has been deleted"}
+	ErrClosed            = &Error{Code: "store_closed", Detail: "the store has been closed and erased"}
 	ErrTooLarge          = &Error{Code: "too_large", Detail: "the input is too large"}
 	ErrUnavailable       = &Error{Code: "unavailable", Detail: "the store cannot be used now"}
 	ErrCorrupt           = &Error{Code: "corrupt", Detail: "the database is damaged"}

@@ -97,10 +97,10 @@ func (s *Store) Tend() error {
 	if err != nil || due.IsZero() || due.After(s.now()) {
 		return err
 	}
-	if _, err := s.Maintain(DefaultPolicy()); err != nil {
-		return err
+	if _, err = s.Maintain(DefaultPolicy()); err == nil {
+		_, err = update(s, func(tx *tx) (any, error) { tx.indexIfBehind(); return nil, nil })
 	}
-	if _, err := update(s, func(tx *tx) (any, error) { tx.indexIfBehind(); return nil, nil }); err != nil {
+	if err != nil && !ErrClosed.Is(err) {
 		return err
 	}
 	s.mu.Lock()

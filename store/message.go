@@ -257,6 +257,9 @@ func textOf(body string) string {
 	return strings.Join(texts, "\n")
 }
 
+// hidden reports whether a body is marked as one that a chat's user never saw.
+func hidden(body string) bool { return rawjson.Member(body, "hidden") == "true" }
+
 const previewRunes = 120
 
 // previewOf returns the start of a body's text, on one line.

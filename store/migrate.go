@@ -23,29 +23,39 @@ var migrations = []func(*tx){
 
 func (s *Store) migrate() error {
 	// Looking first lets a current database open without a write, on a full disk too.
-	format, err := view(s, (*tx).format)
-	if err != nil || format == len(migrations) {
+	current, err := despiteClosure(s, false, func(tx *tx) (bool, error) {
+		format, err := tx.format()
+		if format == len(migrations) {
+			tx.position() // to learn whether it is closed
+		}
+		return format == len(migrations), err
+	})
+	if err != nil || current {
 		return err
 	}
 	return s.transact(true, func(tx *tx) error {
 		format, err := tx.format() // another process may have been quicker
-		if err != nil {
-			return err
+		if err == nil {
+			tx.upgrade(format)
+			tx.position()
 		}
-		for _, step := range migrations[format:] {
-			step(tx)
-		}
-		tx.exec(`UPDATE chatkeep SET format = ?`, len(migrations))
-		return nil
+		return err
 	})
 }
 
+func (tx *tx) upgrade(format int) {
+	for _, step := range migrations[format:] {
+		step(tx)
+	}
+	tx.exec(`UPDATE chatkeep SET format = ?`, len(migrations))
+}
+
+// ourTables leaves out SQLite's, and a Durable Object's own, whose names start with an underscore.
+const ourTables = `type = 'table' AND name NOT GLOB '_*' AND name NOT GLOB 'sqlite_*'`
+
 // format returns the database's format, which is 0 if it is empty.
 func (tx *tx) format() (int, error) {
-	// A Durable Object has tables of its own, whose names start with an underscore.
-	tables := tx.texts(`
-		SELECT name FROM sqlite_schema
-		WHERE type = 'table' AND name NOT GLOB '_*' AND name NOT GLOB 'sqlite_*'`)
+	tables := tx.texts(`SELECT name FROM sqlite_schema WHERE ` + ourTables)
 	if len(tables) == 0 {
 		return 0, nil
 	}

@@ -3,6 +3,8 @@
 CREATE TABLE chatkeep (
   format   INTEGER NOT NULL,
   identity TEXT NOT NULL,
+  closed   INTEGER NOT NULL DEFAULT 0,
+  restarted INTEGER NOT NULL DEFAULT 0, -- it takes the place of a store that was closed
   indexed  INTEGER NOT NULL DEFAULT 0, -- messages up to this seq are in the search index
   recipe   TEXT NOT NULL DEFAULT '', -- how their text was prepared
   erasing  INTEGER NOT NULL DEFAULT 0 -- erased text may still be in the log or in free pages
@@ -37,7 +39,7 @@ CREATE TABLE sessions (
   last_active   REAL NOT NULL DEFAULT 0,
   live_count    INTEGER NOT NULL DEFAULT 0,
   stored_count  INTEGER NOT NULL DEFAULT 0,
-  user_turns    INTEGER NOT NULL DEFAULT 0,
+  preview_live  INTEGER NOT NULL DEFAULT 0,
   tool_calls    INTEGER NOT NULL DEFAULT 0,
   input_tokens  INTEGER NOT NULL DEFAULT 0,
   output_tokens INTEGER NOT NULL DEFAULT 0,

@@ -19,7 +19,7 @@ type session struct {
 	trashReason string
 	savedTitle  string // as the search index has it
 	lastLive    int64
-	userTurns   int
+	previewLive bool // the preview is of a live turn, so that an append leaves it
 	clock       Stamp
 	stamps      Stamps
 	version     int64
@@ -36,7 +36,7 @@ const (
 	briefColumns = `
 		s.key, s.id, s.ended_at, s.deleted_at, s.detached_at, s.forked, s.started_at,
 		s.head, s.head_id, s.head_wanted, s.head_stamp, s.clock, s.version, s.changed, s.last_live, s.last_active, s.live_count,
-		s.stored_count, s.user_turns, s.tool_calls, s.input_tokens, s.output_tokens, s.cost_usd, s.preview`
+		s.stored_count, s.preview_live, s.tool_calls, s.input_tokens, s.output_tokens, s.cost_usd, s.preview`
 	shownColumns = briefColumns + `,
 		s.title, s.source, s.model, s.session_key, s.parent_id, s.end_reason, s.archived, s.pinned,
 		d.system_prompt, d.metadata`
@@ -74,7 +74,7 @@ func (s *session) scanBrief(c *columns) {
 	s.head, s.HeadID, s.headWanted, s.stamps.Head, s.clock = c.int(), c.text(), c.text(), c.stamp(), c.stamp()
 	s.setVersion(c.int())
 	s.changed, s.lastLive, s.LastActive, s.MessageCount = c.int(), c.int(), c.float(), c.count()
-	s.StoredCount, s.userTurns, s.ToolCallCount = c.count(), c.count(), c.count()
+	s.StoredCount, s.previewLive, s.ToolCallCount = c.count(), c.bool(), c.count()
 	s.setUsage(c.usage())
 	s.Preview = c.text()
 }
@@ -199,11 +199,11 @@ func (tx *tx) saveDerived(s *session) {
 	tx.exec(`
 		UPDATE sessions SET detached_at = ?, head = ?, head_id = ?, head_wanted = ?, head_stamp = ?, clock = ?,
 			version = ?, changed = ?,
-			last_live = ?, last_active = ?, live_count = ?, stored_count = ?, user_turns = ?, tool_calls = ?,
+			last_live = ?, last_active = ?, live_count = ?, stored_count = ?, preview_live = ?, tool_calls = ?,
 			input_tokens = ?, output_tokens = ?, cost_usd = ?, preview = ?
 		WHERE key = ?`,
 		orNull(s.detachedAt), s.head, orNull(s.HeadID), orNull(s.headWanted), int64(s.stamps.Head), int64(s.clock), s.version, s.changed,
-		s.lastLive, s.LastActive, s.MessageCount, s.StoredCount, s.userTurns, s.ToolCallCount,
+		s.lastLive, s.LastActive, s.MessageCount, s.StoredCount, s.previewLive, s.ToolCallCount,
 		s.InputTokens, s.OutputTokens, s.CostUSD, blob(s.Preview), s.key)
 }
 

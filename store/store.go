@@ -26,7 +26,9 @@ type database struct {
 
 	due      time.Time // what NextDue last found
 	dueKnown bool
-	streams  streams
+	// closed is what the table last said.
+	closed  bool
+	streams streams
 }
 
 // Options adjusts [Open]. The zero value is right outside tests.

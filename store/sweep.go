@@ -57,10 +57,8 @@ const (
 )
 
 func (tx *tx) selector(sweep string, filter *PruneFilter) selector {
-	return selector{sweep, filter, tx.seconds(), tx.identity(), tx.position()}
+	return selector{sweep, filter, tx.seconds(), tx.info().Identity, tx.position()}
 }
-
-func (tx *tx) identity() string { return tx.texts(`SELECT identity FROM chatkeep`)[0] }
 
 // selected returns the ids of the sessions that the selector chooses and that have not changed since it was made.
 func (tx *tx) selected(by selector) []string {

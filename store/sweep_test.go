@@ -70,7 +70,7 @@ func TestNoSweepTrustsACount(t *testing.T) {
 		must(s.EndSession(id, "done"))
 	}
 	s.Damaged = true
-	must(0, s.SQL(`UPDATE sessions SET live_count = 0, stored_count = 0, user_turns = 0, tool_calls = 0, input_tokens = 0,
+	must(0, s.SQL(`UPDATE sessions SET live_count = 0, stored_count = 0, preview_live = 0, tool_calls = 0, input_tokens = 0,
 		output_tokens = 0, cost_usd = 0, head = 0, head_id = NULL, last_live = 0, last_active = 0, preview = NULL`))
 	must(0, s.SQL(`UPDATE totals SET n = 0`))
 

@@ -187,8 +187,8 @@ func (e *edit) derive(live []*node) {
 	if head := e.tree.head; head != nil {
 		s.head, s.HeadID = head.seq, head.id
 	}
-	s.MessageCount, s.StoredCount, s.userTurns, s.ToolCallCount = 0, 0, 0, 0
-	s.LastActive, s.Preview = s.StartedAt, ""
+	s.MessageCount, s.StoredCount, s.ToolCallCount = 0, 0, 0
+	s.LastActive, s.Preview, s.previewLive = s.StartedAt, "", false
 	s.setUsage(usage{}.plus(s.base))
 	for _, n := range e.nodes {
 		s.countStored(&n.row)
@@ -197,9 +197,9 @@ func (e *edit) derive(live []*node) {
 		s.countLive(&n.row)
 	}
 	// A chat that was rewound to nothing keeps a preview, so that it never looks empty.
-	for _, candidates := range [][]*node{live, e.nodes} {
-		if i := slices.IndexFunc(candidates, func(n *node) bool { return n.role == "user" && !n.removed }); i >= 0 {
-			s.Preview = previewOf(e.bodyOf(candidates[i]))
+	for pass, candidates := range [][]*node{live, e.nodes} {
+		if i := slices.IndexFunc(candidates, func(n *node) bool { return n.role == "user" && !n.removed && !hidden(e.bodyOf(n)) }); i >= 0 {
+			s.Preview, s.previewLive = previewOf(e.bodyOf(candidates[i])), pass == 0
 			break
 		}
 	}
@@ -217,23 +217,21 @@ func (s *session) countLive(m *row) {
 	s.lastLive = m.seq
 	s.MessageCount++
 	s.ToolCallCount += m.toolCalls
-	if m.role == "user" {
-		s.userTurns++
-	}
 }
 
 // derived is the columns of a session that follow from its rows.
 type derived struct {
-	head, lastLive                     int64
-	headID, preview                    string
-	live, stored, userTurns, toolCalls int
-	lastActive                         float64
-	usage                              usage
+	head, lastLive          int64
+	headID, preview         string
+	previewLive             bool
+	live, stored, toolCalls int
+	lastActive              float64
+	usage                   usage
 }
 
 func (s *session) derived() derived {
 	return derived{
-		s.head, s.lastLive, s.HeadID, s.Preview,
-		s.MessageCount, s.StoredCount, s.userTurns, s.ToolCallCount, s.LastActive, s.usage(),
+		s.head, s.lastLive, s.HeadID, s.Preview, s.previewLive,
+		s.MessageCount, s.StoredCount, s.ToolCallCount, s.LastActive, s.usage(),
 	}
 }

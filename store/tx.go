@@ -38,17 +38,14 @@ type abort struct{ err error }
 func view[T any](s *Store, fn func(*tx) (T, error)) (T, error) { return call(s, false, fn) }
 
 // update runs fn in a transaction that is committed if fn succeeds.
-func update[T any](s *Store, fn func(*tx) (T, error)) (T, error) {
-	return call(s, true, func(tx *tx) (T, error) {
-		tx.position()
-		return fn(tx)
-	})
-}
+func update[T any](s *Store, fn func(*tx) (T, error)) (T, error) { return call(s, true, fn) }
 
 func call[T any](s *Store, write bool, fn func(*tx) (T, error)) (T, error) {
 	var result, none T
 	err := s.transact(write, func(tx *tx) (err error) {
-		result, err = fn(tx)
+		if err = tx.checkOpen(); err == nil {
+			result, err = fn(tx)
+		}
 		return err
 	})
 	if err != nil {
@@ -73,7 +70,7 @@ func (s *Store) transact(write bool, fn func(*tx) error) error {
 // run is [Store.transact] for a caller that holds the lock.
 func (db *database) run(write bool, fn func(*tx) error) (*tx, error) {
 	if db.conn == nil {
-		return nil, ErrUnavailable.With("the store has been closed")
+		return nil, ErrUnavailable.With("this program has closed its connection to the store")
 	}
 	tx := &tx{database: db, last: -1, writing: write}
 	err := db.conn.Transact(write, func() (err error) {
@@ -109,10 +106,13 @@ func (tx *tx) position() int64 {
 	if tx.last < 0 {
 		var format int64
 		tx.query(`
-			SELECT format, indexed, recipe,
+			SELECT format, closed, indexed, recipe,
 				max(coalesce((SELECT max(seq) FROM messages), 0), coalesce((SELECT max(seq) FROM changes), 0))
 			FROM chatkeep`,
-			func(r sqlite.Row) { format, tx.indexed, tx.recipe, tx.last = r.Int(0), r.Int(1), r.Text(2), r.Int(3) })
+			func(r sqlite.Row) {
+				c := columns{row: r}
+				format, tx.closed, tx.indexed, tx.recipe, tx.last = c.int(), c.bool(), c.int(), c.text(), c.int()
+			})
 		if err := checkFormat(int(format)); err != nil {
 			panic(abort{err})
 		}

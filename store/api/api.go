@@ -17,6 +17,8 @@ type Request struct {
 	// Target is the escaped path and query, such as "/api/sessions?limit=5".
 	Target         string
 	IdempotencyKey string
+	// Account names whom the host took the caller to be, so that a sync can tell accounts apart.
+	Account string
 	// Body is lent to [Handler.Handle], and to [Response.Rest] until that is closed.
 	Body []byte
 	// File replaces Body for an import, so that a local file of any size can be read in pieces.

@@ -28,7 +28,7 @@ func (h *Handler) Handle(req Request) Response {
 	if err := c.parse(r, query); err != nil {
 		return Failure(err)
 	}
-	if req.IdempotencyKey != "" && req.Method != "GET" && !r.stepwise && !c.bool("dry_run") {
+	if req.IdempotencyKey != "" && req.Method != "GET" && !r.keyless && !c.bool("dry_run") {
 		return c.once(r)
 	}
 	res, err := r.run(c)
@@ -125,6 +125,7 @@ var statuses = map[string]int{
 	store.ErrIDConflict.Code:        409,
 	store.ErrNeedsConfirmation.Code: 409,
 	store.ErrTrashed.Code:           409,
+	store.ErrClosed.Code:            410,
 	store.ErrTooLarge.Code:          413,
 	"rate_limited":                  429,
 	store.ErrStorageFull.Code:       507,

@@ -15,8 +15,8 @@ type Route struct {
 	run func(*call) (Response, error)
 	// rawBody says that the body is a file and not parameters.
 	rawBody bool
-	// stepwise says that the route commits in steps, and is safe to repeat without a key.
-	stepwise bool
+	// keyless says that the route is safe to repeat as it is, and keeps no receipt.
+	keyless  bool
 	segments []string
 }
 
@@ -35,7 +35,12 @@ func of(t Type, names ...string) []Param {
 }
 
 func takingFile(r Route) Route {
-	r.rawBody, r.stepwise = true, true
+	r.rawBody = true
+	return keyless(r)
+}
+
+func keyless(r Route) Route {
+	r.keyless = true
 	return r
 }
 
@@ -64,7 +69,7 @@ var Routes = []Route{
 
 	route("GET /api/sessions/search", search, paged,
 		of(String, "q", "sort", "session_id", "role", "source", "state"), of(Number, "after", "before")),
-	route("POST /api/reindex", reindex),
+	keyless(route("POST /api/reindex", reindex)),
 	route("GET /api/export", exportAll, of(String, "format", "include"), of(Strings, "ids")),
 	route("GET /api/sessions/{id}/export", exportOne, of(String, "format", "include")),
 
@@ -83,6 +88,10 @@ var Routes = []Route{
 	route("DELETE /api/trash/{id}", purge),
 	route("GET /api/audit", audit, paged, of(String, "session_id")),
 	route("GET /api/check", check),
+	route("GET /api/changes", changes, of(Int, "since")),
+	route("GET /api/store", getStore),
+	keyless(route("POST /api/store", restartStore)),
+	keyless(route("DELETE /api/store", closeStore, of(Bool, "confirm"))),
 
 	route("GET /api/sessions", listSessions, paged, of(Int, "offset"), of(String, "archived", "source", "model")),
 	route("POST /api/sessions", createSession, of(Object, "metadata"), of(Number, "started_at"),

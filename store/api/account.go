@@ -1,0 +1,38 @@
+package api
+
+import (
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+func info(i store.Info, err error) (Response, error) {
+	return object(err, func(w *rawjson.Writer) {
+		w.Bool("ok", true)
+		w.String("identity", i.Identity)
+		w.Bool("closed", i.Closed)
+	})
+}
+
+func getStore(c *call) (Response, error) { return info(c.store.Info()) }
+
+func restartStore(c *call) (Response, error) { return info(c.store.Restart()) }
+
+func closeStore(c *call) (Response, error) {
+	if err := c.store.Erase(c.bool("confirm")); err != nil {
+		return Response{}, err
+	}
+	return getStore(c)
+}
+
+func changes(c *call) (Response, error) {
+	since := int64(-1)
+	if c.has("since") {
+		since = int64(c.number("since"))
+	}
+	changes, err := c.store.Changes(since)
+	return object(err, func(w *rawjson.Writer) {
+		w.Int("position", changes.Position)
+		w.Strings("sessions", changes.Sessions)
+		w.Bool("all", changes.All)
+	})
+}

@@ -1,0 +1,34 @@
+package store
+
+import "github.com/chatkeep/chatkeep/store/sqlite"
+
+// Changes says what has been written since a position.
+type Changes struct {
+	// Position is where to ask from next time.
+	Position int64
+	// Sessions has the id of each session that changed in any way, or was purged.
+	Sessions []string
+	// All says that anything may have changed: the list would be too long, or the position is not this store's.
+	All bool
+}
+
+const maxChanges = 1000
+
+// Changes returns what has been written since a position, by any process. With a negative one it
+// returns only the current position.
+func (s *Store) Changes(since int64) (Changes, error) {
+	return view(s, func(tx *tx) (Changes, error) {
+		c := Changes{Position: tx.position(), Sessions: []string{}}
+		if since < 0 || since == c.Position {
+			return c, nil
+		}
+		if c.All = since > c.Position || c.Position-since > maxChanges; !c.All {
+			tx.query(`
+				SELECT session_id FROM changes WHERE seq > ?1
+				UNION
+				SELECT s.id FROM messages m CROSS JOIN sessions s ON s.key = m.session WHERE m.seq > ?1`,
+				func(r sqlite.Row) { c.Sessions = append(c.Sessions, r.Text(0)) }, since)
+		}
+		return c, nil
+	})
+}
