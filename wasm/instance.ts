@@ -15,6 +15,8 @@ export interface LocalCall extends Call {
   body?: string | Bytes;
   /** Takes the place of the body. */
   file?: LocalFile;
+  /** Whom the host took the caller to be. It holds no line break. */
+  account?: string;
 }
 
 /** See main.go. */
@@ -76,7 +78,7 @@ export class Instance {
   }
 
   call(engine: Engine, store: number, job: number, call: LocalCall): Step {
-    const head = `${call.method}\n${call.key ?? ""}\n${call.target}`;
+    const head = `${call.method}\n${call.account ?? ""}\n${call.key ?? ""}\n${call.target}`;
     const body = bytesOf(call.body ?? "");
     const send = () => {
       const headRoom = 3 * head.length;

@@ -91,7 +91,7 @@ func Reserve(size uint32) unsafe.Pointer {
 	return unsafe.Pointer(unsafe.SliceData(input))
 }
 
-// Call serves the request in input: a body, then the method, key and target on a line each.
+// Call serves the request in input: a body, then the method, account, key and target on a line each.
 // When fileSize is not negative, the host has a file in place of the body.
 //
 //go:wasmexport call
@@ -99,6 +99,7 @@ func Call(id, job, bodySize, headSize uint32, fileSize float64) unsafe.Pointer {
 	req := api.Request{Body: input[:bodySize:bodySize]}
 	method, rest, _ := strings.Cut(string(input[bodySize:bodySize+headSize]), "\n")
 	req.Method = method
+	req.Account, rest, _ = strings.Cut(rest, "\n")
 	req.IdempotencyKey, req.Target, _ = strings.Cut(rest, "\n")
 	if fileSize >= 0 {
 		req.File = io.NewSectionReader(hostFile{}, 0, int64(fileSize))
