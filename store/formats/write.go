@@ -16,7 +16,7 @@ type WriteOptions struct {
 	Include string
 }
 
-// Writer writes sessions in one format, holding one message at a time.
+// Writer writes sessions in one format, a message at a time.
 type Writer struct {
 	out         *sink
 	encoder     encoder

@@ -2,7 +2,6 @@ package formats
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -60,7 +59,7 @@ func outBlocks(body *object) []outBlock {
 	}
 	if !seen[outReasoning] {
 		thought := cmp.Or(body.text("reasoning"), body.text("reasoning_content"), body.text("thinking"))
-		blocks = slices.Insert(blocks, 0, outWords(outReasoning, thought)...)
+		blocks = append(outWords(outReasoning, thought), blocks...)
 	}
 	return blocks
 }

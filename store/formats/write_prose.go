@@ -31,7 +31,7 @@ func mdProse(text string) string {
 		case strings.HasPrefix(run, "~~~") || strings.HasPrefix(run, "```") && !strings.Contains(after, "`"):
 			fence, indent = run, len(line)-len(rest)
 			language, _, _ = strings.Cut(strings.ReplaceAll(after, "`", ""), " ")
-		case strings.HasPrefix(run, "#") && len(run) <= 6 && len(line)-len(rest) < 4 && strings.TrimLeft(rest[len(run):min(len(run)+1, len(rest))], " \t") == "":
+		case len(line)-len(rest) < 4 && isHeading(rest):
 			out.WriteString(strings.Repeat("#", min(len(run)+2, 6)) + " " + mdInline(after) + "\n")
 		case !blank && after == "" && run != "" && (run[0] == '-' || run[0] == '='): // it would make a heading of the line above
 			out.WriteString("\n" + line + "\n")
@@ -44,6 +44,12 @@ func mdProse(text string) string {
 		out.WriteString(mdCode(code.String(), language))
 	}
 	return out.String()
+}
+
+func isHeading(line string) bool {
+	rest := strings.TrimLeft(line, "#")
+	level := len(line) - len(rest)
+	return level >= 1 && level <= 6 && (rest == "" || rest[0] == ' ' || rest[0] == '\t')
 }
 
 // leadingRun returns the first byte of text, as many times as it is repeated there.
@@ -71,8 +77,9 @@ func mdCode(text, language string) string {
 // mdInline disarms the tags and pictures in a line. No line that could be read as holding one is
 // left alone, even between backticks, where viewers differ: such a span becomes <code>.
 func mdInline(line string) string {
-	if disarm(line) == line {
-		return line
+	// With longer runs, dropping a span's backticks could leave a line that opens a code block.
+	if safe := disarm(line); safe == line || strings.Contains(line, "``") {
+		return safe
 	}
 	spans := strings.Split(line, "`")
 	var out strings.Builder
@@ -99,7 +106,7 @@ func disarm(text string) string {
 	}
 	var out strings.Builder
 	for i := range len(text) {
-		if text[i] == '<' && i+1 < len(text) && (text[i+1] > '9' && text[i+1] != '=' && text[i+1] != '<' && text[i+1] < 0x80 || text[i+1] == '/' || text[i+1] == '!') {
+		if text[i] == '<' && i+1 < len(text) && opensTag(text[i+1]) {
 			out.WriteString("&lt;")
 		} else {
 			out.WriteByte(text[i])
@@ -107,6 +114,8 @@ func disarm(text string) string {
 	}
 	return out.String()
 }
+
+func opensTag(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c == '/' || c == '!' || c == '?' }
 
 // mdLiteral returns text on one line, with no meaning to Markdown.
 func mdLiteral(text string) string {
@@ -130,11 +139,9 @@ func mdEscape(text string) string {
 	return out.String()
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 // mdVisible returns text as valid UTF-8 with plain line ends, and spells out control characters.
 func mdVisible(text string) string {
-	text = strings.ToValidUTF8(lineEnds.Replace(text), "\ufffd")
+	text = strings.ToValidUTF8(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), "\ufffd")
 	hidden := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 	if !strings.ContainsFunc(text, hidden) {
 		return text
