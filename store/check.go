@@ -1,7 +1,6 @@
 package store
 
 import (
-	"crypto/sha256"
 	"fmt"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -136,7 +135,7 @@ func (c *checker) message(s *session, n *node) {
 func (c *checker) chunks() {
 	for _, hash := range c.texts(`SELECT hash FROM chunks`) {
 		c.query(`SELECT data FROM chunks WHERE hash = ?`, func(r sqlite.Row) {
-			if sum := sha256.Sum256(r.Bytes(0)); rawjson.View(sum[:]) != hash {
+			if chunkHash(rawjson.View(r.Bytes(0))) != hash {
 				c.report("chunk %x does not hold what was written to it", hash)
 			}
 		}, blob(hash))

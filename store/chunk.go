@@ -38,11 +38,11 @@ func (tx *tx) pack(message int64, body string) string {
 		}
 		for ; stretch != ""; stretch = stretch[min(len(stretch), chunkBytes):] {
 			data := rawjson.Bytes(stretch[:min(len(stretch), chunkBytes)])
-			hash := sha256.Sum256(data)
-			if tx.int(`SELECT 1 FROM chunks WHERE hash = ?`, hash[:]) == 0 {
-				tx.exec(`INSERT INTO chunks (hash, data) VALUES (?, ?)`, hash[:], data)
+			hash := blob(chunkHash(rawjson.View(data)))
+			if tx.int(`SELECT 1 FROM chunks WHERE hash = ?`, hash) == 0 {
+				tx.exec(`INSERT INTO chunks (hash, data) VALUES (?, ?)`, hash, data)
 			}
-			packed = append(append(packed, chunkMark), hash[:]...)
+			packed = append(append(packed, chunkMark), hash...)
 		}
 	}
 	tx.refer(message, rawjson.View(packed))
@@ -96,24 +96,34 @@ func (tx *tx) refer(message int64, packed string) {
 
 // unpack is the reverse of pack.
 func (tx *tx) unpack(packed string) string {
+	size := func(hash string) int {
+		return int(tx.int(`SELECT length(data) FROM chunks WHERE hash = ?`, blob(hash)))
+	}
+	return splice(packed, size, func(dst []byte, hash string) []byte {
+		before := len(dst)
+		tx.query(`SELECT data FROM chunks WHERE hash = ?`, func(r sqlite.Row) { dst = append(dst, r.Bytes(0)...) }, blob(hash))
+		if len(dst) == before {
+			damaged("chunk %x is missing", hash)
+		}
+		return dst
+	})
+}
+
+// splice puts the chunks of a packed body in place. Sizing the result first matters where memory never shrinks.
+func splice(packed string, size func(hash string) int, appendChunk func(dst []byte, hash string) []byte) string {
 	if !isPacked(packed) {
 		return packed
 	}
-	// Sizing the result first matters where memory never shrinks.
-	size := len(packed)
+	total := len(packed)
 	for _, hash := range pieces(packed) {
-		size += int(tx.int(`SELECT length(data) FROM chunks WHERE hash = ?`, blob(hash)))
-	}
-	body := make([]byte, 0, size)
-	for text, hash := range pieces(packed) {
-		body = append(body, text...)
-		if hash == "" {
-			break
+		if hash != "" {
+			total += size(hash)
 		}
-		before := len(body)
-		tx.query(`SELECT data FROM chunks WHERE hash = ?`, func(r sqlite.Row) { body = append(body, r.Bytes(0)...) }, blob(hash))
-		if len(body) == before {
-			damaged("chunk %x is missing", hash)
+	}
+	body := make([]byte, 0, total)
+	for text, hash := range pieces(packed) {
+		if body = append(body, text...); hash != "" {
+			body = appendChunk(body, hash)
 		}
 	}
 	return rawjson.View(body)
@@ -130,3 +140,8 @@ func (tx *tx) releasing(messages []int64, rewrite func()) {
 }
 
 func isPacked(body string) bool { return rawjson.IndexByte(body, chunkMark) >= 0 }
+
+func chunkHash(data string) string {
+	hash := sha256.Sum256(rawjson.Bytes(data))
+	return string(hash[:])
+}

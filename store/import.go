@@ -199,7 +199,7 @@ func (e *edit) stampRows(r *Record, now Stamp, stamp func(same bool, current Sta
 	births := make(map[string]born, len(r.Rows))
 	rows, next := r.Rows[:0], now
 	for _, m := range r.Rows {
-		m.removedStamp, m.home, m.redacted = 0, "", false
+		m.removedStamp, m.outlives, m.home, m.redacted = 0, 0, "", false
 		if n := e.byID[m.ID]; n != nil {
 			if at := stamp(false, n.revisedStamp); at != 0 && !n.redacted && !e.wasEver(&n.row, m.bodies[0].body) {
 				m.bodies[0].stamp = at

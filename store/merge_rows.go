@@ -18,7 +18,8 @@ func (m *merge) rows() {
 		in := &m.r.Rows[i]
 		theirs := row{
 			id: in.ID, parentID: in.ParentID, stamp: in.stamp, timestamp: in.Timestamp, origin: in.OriginID, home: in.home,
-			compactionID: in.CompactionID, removed: in.Removed, removedStamp: in.removedStamp, redacted: in.redacted, source: m.source,
+			compactionID: in.CompactionID, removed: in.Removed, removedStamp: in.removedStamp, redacted: in.redacted,
+			outlives: in.outlives, source: m.source,
 		}
 		home := theirs.homeIn(m.session)
 		if _, read := redactions[home]; !read {
@@ -46,7 +47,8 @@ func (m *merge) rows() {
 // compareBirths orders two accounts of how one message was first written. The earlier stands.
 func compareBirths(a, b *row) int {
 	return cmp.Or(cmp.Compare(a.stamp, b.stamp), cmp.Compare(a.parentID, b.parentID), cmp.Compare(a.timestamp, b.timestamp),
-		cmp.Compare(a.origin, b.origin), cmp.Compare(a.home, b.home), cmp.Compare(a.compactionID, b.compactionID))
+		cmp.Compare(a.origin, b.origin), cmp.Compare(a.home, b.home), cmp.Compare(a.compactionID, b.compactionID),
+		cmp.Compare(a.outlives, b.outlives))
 }
 
 func (m *merge) mergeRow(n *node, theirs row, bodies []version) {
@@ -54,7 +56,7 @@ func (m *merge) mergeRow(n *node, theirs row, bodies []version) {
 	reborn := compareBirths(&theirs, &n.row) < 0
 	if reborn {
 		n.stamp, n.parentID, n.timestamp = theirs.stamp, theirs.parentID, theirs.timestamp
-		n.origin, n.home, n.compactionID = theirs.origin, theirs.home, theirs.compactionID
+		n.origin, n.home, n.compactionID, n.outlives = theirs.origin, theirs.home, theirs.compactionID, theirs.outlives
 		m.moved[n] = true
 	}
 	if mergeField(&n.removed, &n.removedStamp, theirs.removed, theirs.removedStamp, compareBools) {
@@ -73,6 +75,14 @@ func (m *merge) mergeRow(n *node, theirs row, bodies []version) {
 	}
 	if reborn || !slices.Equal(united, ours) {
 		m.setVersions(n, united)
+		m.noteGrowth(n)
+	}
+}
+
+// noteGrowth has a draft that is growing on another device show as streaming here too.
+func (m *merge) noteGrowth(n *node) {
+	if n.progress.open() {
+		m.streams.keep(n.seq, stream{session: m.key, at: m.micros})
 	}
 }
 
@@ -134,6 +144,9 @@ func (m *merge) replant(headID string) {
 		if bodies := m.pending[n]; bodies != nil {
 			n.seq = m.tick()
 			n.unwritten = m.writeVersions(&n.row, bodies)
+			if int64(n.revisedStamp) > m.micros-streamPatience {
+				m.noteGrowth(n)
+			}
 		} else if m.moved[n] || m.resend || parentSeq != n.parentSeq {
 			m.relocate(n, parentSeq)
 		}
@@ -141,6 +154,9 @@ func (m *merge) replant(headID string) {
 	}
 	for _, n := range nodes {
 		plant(n)
+	}
+	if headID == gapID && len(nodes) > 0 {
+		plant(gap())
 	}
 	slices.SortFunc(m.nodes, func(a, b *node) int { return cmp.Compare(a.seq, b.seq) })
 	m.findOverlayEnds()
@@ -167,10 +183,10 @@ func (m *merge) relocate(n *node, parentSeq int64) {
 	n.seq, n.parentSeq, n.source = m.tick(), parentSeq, 0
 	m.exec(`
 		UPDATE messages SET seq = ?, parent = ?, lost_parent = ?, stamp = ?, revised_stamp = ?, timestamp = ?,
-			origin_id = ?, home = ?, compaction = ?, source = 0
+			origin_id = ?, home = ?, compaction = ?, outlives = ?, source = 0
 		WHERE seq = ?`,
 		n.seq, parentSeq, orNull(n.lostParent()), int64(n.stamp), n.storedRevisedStamp(), n.timestamp,
-		orNull(n.origin), orNull(n.home), orNull(n.compactionID), old)
+		orNull(n.origin), orNull(n.home), orNull(n.compactionID), int64(n.outlives), old)
 	m.exec(`UPDATE revisions SET message = ? WHERE message = ?`, n.seq, old)
 	m.exec(`UPDATE chunk_refs SET message = ? WHERE message = ?`, n.seq, old)
 	m.exec(`DELETE FROM changes WHERE session_id = ? AND message = ?`, m.ID, old)

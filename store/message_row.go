@@ -24,6 +24,7 @@ type row struct {
 	progress     progress
 	removed      bool
 	removedStamp Stamp
+	outlives     Stamp
 	redacted     bool
 	state        State
 	prev         int64
@@ -34,7 +35,7 @@ type row struct {
 
 const rowColumns = `
 	seq, id, parent, stamp, timestamp, origin_id, home, compaction, revision, revised_stamp, removed, removed_stamp,
-	redacted, state, prev, role, tool_calls, input_tokens, output_tokens, cost_usd, lost_parent, source, progress`
+	redacted, state, prev, role, tool_calls, input_tokens, output_tokens, cost_usd, lost_parent, source, progress, outlives`
 
 // scan returns the columns that follow rowColumns.
 func (m *row) scan(r sqlite.Row) columns {
@@ -43,7 +44,7 @@ func (m *row) scan(r sqlite.Row) columns {
 	m.origin, m.home, m.compactionID, m.revision, m.revisedStamp = c.text(), c.text(), c.text(), c.count(), c.stamp()
 	m.removed, m.removedStamp, m.redacted = c.bool(), c.stamp(), c.bool()
 	m.state, m.prev, m.role, m.toolCalls, m.usage = stateOf(c.int()), c.int(), c.text(), c.count(), c.usage()
-	m.parentID, m.source, m.progress = c.text(), c.int(), progress(c.int())
+	m.parentID, m.source, m.progress, m.outlives = c.text(), c.int(), progress(c.int()), c.stamp()
 	m.revisedStamp = cmp.Or(m.revisedStamp, m.stamp)
 	return c
 }
@@ -105,11 +106,11 @@ func (tx *tx) newRow(s *session, in input) row {
 // insert writes a row with its packed body.
 func (tx *tx) insert(s *session, m *row, lostParent, packed string) {
 	tx.exec(`INSERT INTO messages (session, `+rowColumns+`, body)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		s.key, m.seq, m.id, m.parentSeq, int64(m.stamp), m.timestamp, orNull(m.origin), orNull(m.home),
 		orNull(m.compactionID), m.revision, m.storedRevisedStamp(), m.removed, int64(m.removedStamp),
 		m.redacted, m.state.number(), m.prev, m.role, m.toolCalls, m.usage.input, m.usage.output, m.usage.cost,
-		orNull(lostParent), m.source, int64(m.progress), blob(packed))
+		orNull(lostParent), m.source, int64(m.progress), int64(m.outlives), blob(packed))
 }
 
 // rewrite saves what can change in a row, with its packed body. The caller takes it out of the

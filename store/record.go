@@ -50,9 +50,9 @@ type Row struct {
 	// State is for the reader of an export. An import works it out again.
 	State State
 
-	stamp, removedStamp Stamp
-	home                string
-	redacted            bool
+	stamp, removedStamp, outlives Stamp
+	home                          string
+	redacted                      bool
 	// bodies has every body, oldest first, once the row has stamps. The last is Body.
 	bodies []version
 }
@@ -161,7 +161,7 @@ func (r *Record) newestStamp() (newest Stamp) {
 		}
 	}
 	for _, m := range r.Rows {
-		newest = max(newest, m.stamp, m.removedStamp)
+		newest = max(newest, m.stamp, m.removedStamp, m.outlives)
 		for _, v := range m.bodies {
 			newest = max(newest, v.stamp)
 		}

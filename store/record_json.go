@@ -86,6 +86,7 @@ func (m *Row) AppendJSON(dst []byte) []byte {
 	w.Bool("removed", m.Removed)
 	w.Int("removed_stamp", int64(m.removedStamp))
 	w.Bool("redacted", m.redacted)
+	w.Int("outlives", int64(m.outlives))
 	writeVersion := func(w *rawjson.Writer, v version) {
 		if v.stamp != m.stamp {
 			w.Int("body_stamp", int64(v.stamp))
@@ -171,7 +172,7 @@ func ParseRow(line string) (Row, error) {
 		ID: f.String("id"), ParentID: f.String("parent_id"), Timestamp: f.Float("timestamp"), State: State(f.String("state")),
 		OriginID: f.String("origin_id"), CompactionID: f.String("compaction"), Removed: f.Bool("removed"),
 		stamp: Stamp(f.Count("stamp")), removedStamp: Stamp(f.Count("removed_stamp")),
-		home: f.String("home"), redacted: f.Bool("redacted"),
+		home: f.String("home"), redacted: f.Bool("redacted"), outlives: Stamp(f.Count("outlives")),
 	}
 	for _, v := range append(slices.Collect(f.Objects("revisions")), f) {
 		body := version{stamp: Stamp(v.Count("body_stamp")), progress: progress(min(v.Count("progress"), maxProgress))}

@@ -39,7 +39,7 @@ func (s *Store) Redact(sessionID, messageID string, o RedactOptions) (Written, e
 		r := tx.redaction(m.homeIn(found), m.base())
 		if copies := tx.copiesOf(r); len(copies) > 0 {
 			for id := range copies {
-				r.stamp = max(r.stamp, tx.stamp(tx.find(id)))
+				r.stamp = max(r.stamp+1, tx.stamp(tx.find(id)))
 			}
 			tx.redact(r, copies)
 		}
@@ -74,9 +74,9 @@ func (tx *tx) redactions(home string) (list []redaction) {
 }
 
 // reaches reports whether the redaction erases a row from its home. It spares only a version that
-// was written after it, and says something else.
+// was written in knowledge of it, and says something else.
 func (r redaction) reaches(m *row, bodies func() []version) bool {
-	return m.base() == r.id && (m.origin == "" || m.stamp <= r.stamp || slices.ContainsFunc(bodies(), func(v version) bool { return r.erased(v.body) }))
+	return m.base() == r.id && (m.origin == "" || m.outlives < r.stamp || slices.ContainsFunc(bodies(), func(v version) bool { return r.erased(v.body) }))
 }
 
 // mark depends on what a body says and not on its other keys, which a client may have changed.
@@ -177,6 +177,7 @@ func (tx *tx) mergeRedaction(theirs redaction) bool {
 func (tx *tx) noteErasure() {
 	if !tx.erased {
 		tx.exec(`UPDATE chatkeep SET erasing = erasing + 1`)
+		tx.exec(`DELETE FROM arriving`) // a sync that still needs them asks again
 		tx.erased, tx.rescheduled = true, true
 		tx.streams.doubt()
 	}

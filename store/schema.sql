@@ -106,6 +106,7 @@ CREATE TABLE messages (
   removed       INTEGER NOT NULL,
   removed_stamp INTEGER NOT NULL,
   redacted      INTEGER NOT NULL,
+  outlives      INTEGER NOT NULL, -- on a version: the stamp of the redaction that its writer knew of
   -- derived
   state         INTEGER NOT NULL,
   prev          INTEGER NOT NULL, -- on a live row: the live row before it
@@ -236,6 +237,34 @@ CREATE TABLE audit (
 ) STRICT;
 
 CREATE INDEX audit_by_session ON audit (session_id);
+
+-- The hub that this store syncs with. It is in the file, so that a copy or an eviction keeps the two together.
+CREATE TABLE link (
+  one         INTEGER PRIMARY KEY CHECK (one = 1),
+  url         TEXT NOT NULL,
+  account     TEXT NOT NULL,
+  hub         TEXT NOT NULL, -- its identity
+  epoch       TEXT NOT NULL,
+  position    INTEGER NOT NULL,
+  pushed      INTEGER NOT NULL,
+  pushed_part INTEGER NOT NULL,
+  pulled      INTEGER NOT NULL,
+  pulled_part INTEGER NOT NULL,
+  source      INTEGER NOT NULL
+) STRICT;
+
+-- How far each run of this store as a hub has handed out its sequence.
+CREATE TABLE epochs (
+  id       TEXT NOT NULL UNIQUE,
+  position INTEGER NOT NULL
+) STRICT;
+
+-- Chunks that a sync has brought ahead of their message.
+CREATE TABLE arriving (
+  hash BLOB NOT NULL UNIQUE,
+  at   REAL NOT NULL,
+  data BLOB NOT NULL
+) STRICT;
 
 -- What a write with an idempotency key answered, in parts: ids and counts, never text.
 CREATE TABLE receipts (

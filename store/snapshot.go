@@ -79,7 +79,7 @@ func (m *row) record(bodies []version) Row {
 	return Row{
 		ID: m.id, ParentID: m.parentID, Timestamp: m.timestamp, Body: rawjson.Bytes(bodies[len(bodies)-1].body), Removed: m.removed,
 		CompactionID: m.compactionID, OriginID: m.origin,
-		stamp: m.stamp, removedStamp: m.removedStamp, home: m.home, redacted: m.redacted, bodies: bodies,
+		stamp: m.stamp, removedStamp: m.removedStamp, home: m.home, redacted: m.redacted, outlives: m.outlives, bodies: bodies,
 	}
 }
 

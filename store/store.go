@@ -26,6 +26,9 @@ type database struct {
 
 	due      time.Time // what NextDue last found
 	dueKnown bool
+	// epoch is what this run last recorded as a hub, and conversation where it stands as a client.
+	epoch        mark
+	conversation conversation
 	// closed is what the table last said.
 	closed  bool
 	streams streams

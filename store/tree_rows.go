@@ -21,10 +21,10 @@ type edit struct {
 
 // edit reads the tree of a session. It reads no bodies.
 func (tx *tx) edit(s *session) *edit {
-	e := &edit{tx: tx, session: s, tree: &tree{byID: map[string]*node{}}}
 	if s.counted == nil && !s.brief {
-		return e // not saved yet
+		return &edit{tx: tx, session: s, tree: &tree{byID: map[string]*node{}}} // not saved yet
 	}
+	e := &edit{tx: tx, session: s, tree: tx.overlaysOf(s)}
 	var nodes []*node
 	tx.query(`SELECT `+rowColumns+` FROM messages WHERE session = ?`, func(r sqlite.Row) {
 		n := new(node)
@@ -33,13 +33,6 @@ func (tx *tx) edit(s *session) *edit {
 	}, s.key)
 	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Compare(a.seq, b.seq) })
 
-	tx.query(`SELECT id, through, stamp, lifted, lifted_stamp FROM compactions WHERE session = ?`, func(r sqlite.Row) {
-		c := columns{row: r}
-		o := &overlay{id: c.text(), throughID: c.text(), stamp: c.stamp(), lifted: c.bool(), liftedStamp: c.stamp()}
-		o.stored = &liftState{o.lifted, o.liftedStamp}
-		e.addOverlay(o)
-	}, s.key)
-	e.sortOverlays()
 	for _, n := range nodes {
 		n.parent = e.node(n.parentSeq)
 		e.add(n)
@@ -47,6 +40,19 @@ func (tx *tx) edit(s *session) *edit {
 	e.findOverlayEnds()
 	e.tree.head = e.node(s.head)
 	return e
+}
+
+// overlaysOf returns a tree with a session's overlays, and no nodes yet.
+func (tx *tx) overlaysOf(s *session) *tree {
+	t := &tree{byID: map[string]*node{}}
+	tx.query(`SELECT id, through, stamp, lifted, lifted_stamp FROM compactions WHERE session = ?`, func(r sqlite.Row) {
+		c := columns{row: r}
+		o := &overlay{id: c.text(), throughID: c.text(), stamp: c.stamp(), lifted: c.bool(), liftedStamp: c.stamp()}
+		o.stored = &liftState{o.lifted, o.liftedStamp}
+		t.addOverlay(o)
+	}, s.key)
+	t.sortOverlays()
+	return t
 }
 
 func (t *tree) sortOverlays() {
@@ -85,7 +91,8 @@ func (e *edit) grow(in input, parent *node, o *overlay) *node {
 	}
 	if taken := e.known(in.id); taken != nil {
 		n.id, n.origin, n.home = e.newID(), taken.base(), taken.home
-		if r := e.redaction(n.homeIn(e.session), n.origin); r.erased(in.body) {
+		r := e.redaction(n.homeIn(e.session), n.origin)
+		if n.outlives = r.stamp; r.erased(in.body) {
 			n.redacted, in.content = true, redactedContent(in.role)
 		}
 		n.setContent(in.content)
@@ -127,7 +134,8 @@ func (e *edit) commit() Written {
 			o.liftedStamp = e.stamp(e.session)
 		}
 	}
-	if e.tree.head != e.node(e.session.head) {
+	// A head that only stands in for a missing one is the newest row, which a new row would change.
+	if e.tree.head != e.node(e.session.head) || e.headWanted != "" && len(e.nodes) > e.StoredCount {
 		e.stamps.Head, e.headWanted = e.stamp(e.session), ""
 	}
 	if e.settle() {

@@ -1,0 +1,35 @@
+package api
+
+import (
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+func lines(body []byte, err error) (Response, error) {
+	return Response{Status: 200, ContentType: "application/x-ndjson", Body: body}, err
+}
+
+// serveSync is the hub's side of a sync. The three routes below it are a client's own steps, for a
+// host that carries the bytes itself.
+func serveSync(c *call) (Response, error) { return lines(c.store.ServeSync(c.req.Body, c.req.Account)) }
+
+func syncRequest(c *call) (Response, error) {
+	return lines(c.store.SyncRequest(store.SyncOptions{URL: c.text("url"), Consent: c.bool("consent")}))
+}
+
+func syncReply(c *call) (Response, error) {
+	p, err := c.store.SyncReply(c.req.Body)
+	return object(err, func(w *rawjson.Writer) {
+		w.Bool("done", p.Done)
+		w.Int("pushed", int64(p.Pushed))
+		w.Int("pulled", int64(p.Pulled))
+	})
+}
+
+func syncState(c *call) (Response, error) {
+	state, err := c.store.SyncState()
+	return object(err, func(w *rawjson.Writer) {
+		w.StringOrNull("url", state.URL)
+		w.Bool("pending", state.Pending)
+	})
+}

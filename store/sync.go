@@ -1,0 +1,199 @@
+package store
+
+import (
+	"strings"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
+)
+
+// SyncOptions names the hub to sync with.
+type SyncOptions struct {
+	// URL is the hub's address. The store only remembers it, to tell one hub from another.
+	URL string
+	// Consent allows the store to leave the hub or account that it has synced with, and to upload
+	// all that it holds to this one. Give it for one sync, after asking the user.
+	Consent bool
+}
+
+// SyncProgress is the result of one exchange.
+type SyncProgress struct {
+	// Done says that the hub has acknowledged all that is here, and has nothing more to send.
+	Done bool
+	// Pushed and Pulled count the messages that the exchange carried each way.
+	Pushed, Pulled int
+}
+
+// Sync exchanges changes with a hub until both have them all. post carries a request to the hub's
+// [Store.ServeSync], as POST /api/sync does, and returns the reply. progress may be nil.
+// Other calls go on while post runs. After a failure, the next Sync resumes where this one stopped.
+//
+// It fails with [ErrNeedsConfirmation], before uploading anything, if the store has synced with
+// another hub or account and o.Consent is not set.
+func (s *Store) Sync(o SyncOptions, post func(request []byte) (reply []byte, err error), progress func(SyncProgress)) error {
+	for {
+		request, err := s.SyncRequest(o)
+		if err != nil {
+			return err
+		}
+		reply, err := post(request)
+		if err != nil {
+			return err
+		}
+		p, err := s.SyncReply(reply)
+		if err == nil && progress != nil {
+			progress(p)
+		}
+		if err != nil || p.Done {
+			return err
+		}
+		o.Consent = false // it was for the hub that has just answered
+	}
+}
+
+// link is a row of the table of that name: the hub that this store syncs with, and how far it has got.
+type link struct {
+	url, account, hub string
+	mark              mark
+	pushed, pulled    cursor
+	// source marks the messages that came from this hub. It is negative, unlike a client's tag.
+	source int64
+}
+
+func (tx *tx) link() (l link) {
+	tx.query(`SELECT url, account, hub, epoch, position, pushed, pushed_part, pulled, pulled_part, source FROM link`, func(r sqlite.Row) {
+		c := columns{row: r}
+		l = link{c.text(), c.text(), c.text(), mark{c.text(), c.int()}, cursor{c.int(), c.count()}, cursor{c.int(), c.count()}, c.int()}
+	})
+	return l
+}
+
+func (tx *tx) saveLink(l link) {
+	tx.exec(`REPLACE INTO link VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		l.url, l.account, l.hub, l.mark.epoch, l.mark.position, l.pushed.after, l.pushed.part, l.pulled.after, l.pulled.part, l.source)
+}
+
+// conversation is what a client remembers between exchanges. Losing it costs only time.
+type conversation struct {
+	// tag is made anew by each run, so that two copies of one file are never taken for one device.
+	tag int64
+	// greeted is the address whose hub has answered as the one that the store is linked to.
+	greeted string
+	// hubWants and want are the chunks that each side has asked for.
+	hubWants, want []string
+
+	// The rest describes the request that awaits its reply.
+	exchange string
+	options  SyncOptions
+	link     link
+	pushed   cursor
+	messages int
+}
+
+// SyncRequest returns the next request for the hub. It changes nothing that is stored, so a request
+// or its reply may be lost, repeated or late. With [Store.SyncReply] it is one step of [Store.Sync],
+// for a host that cannot wait for the network inside a call.
+func (s *Store) SyncRequest(o SyncOptions) ([]byte, error) {
+	if o.URL = strings.Clone(strings.TrimRight(o.URL, "/")); o.URL == "" || checkLabel("", o.URL, MaxLabelBytes) != nil {
+		return nil, ErrInvalid.With("a sync needs the hub's address")
+	}
+	req, err := view(s, func(tx *tx) (*envelope, error) {
+		c, l := &tx.conversation, tx.link()
+		if c.tag == 0 {
+			c.tag = 1 + int64(idHash(tx.newID())%(1<<46))
+		}
+		c.exchange, c.options, c.link, c.pushed = tx.newID(), o, l, l.pushed
+		req := &envelope{exchange: c.exchange, tag: c.tag, hub: l.hub, mark: l.mark, pull: l.pulled, want: c.want}
+		// Nothing is uploaded to an address before it has said which hub it is.
+		if c.greeted == o.URL && l.hub != "" {
+			req.batch, c.pushed = tx.outgoing(l.pushed, l.source, c.hubWants)
+		}
+		c.messages = req.messages()
+		return req, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return req.encode(), nil
+}
+
+func (b batch) messages() (n int) {
+	for i := range b.records {
+		n += len(b.records[i].Rows)
+	}
+	return n
+}
+
+// SyncReply takes the hub's reply to the last [Store.SyncRequest], in one transaction.
+// It passes over a reply to an earlier request.
+func (s *Store) SyncReply(reply []byte) (SyncProgress, error) {
+	e, err := decodeEnvelope(reply)
+	if err != nil {
+		return SyncProgress{}, err
+	}
+	if e.hub == "" || e.mark.epoch == "" || e.tag != 0 {
+		return SyncProgress{}, ErrInvalid.With("the sync message was refused: it is not a hub's reply")
+	}
+	return update(s, func(tx *tx) (p SyncProgress, err error) {
+		c, l := &tx.conversation, tx.link()
+		if c.exchange == "" || e.exchange != c.exchange || l != c.link {
+			return p, nil // late, or another process has synced this file meanwhile
+		}
+		c.exchange, c.greeted = "", ""
+		if e.reset || e.hub != l.hub {
+			return p, tx.relink(l, e)
+		}
+		pulled := e.messages()
+		if c.want, err = tx.receive(e.batch, l.source); err != nil {
+			return p, err
+		} else if c.want == nil {
+			l.pulled, p.Pulled = e.pull, pulled
+		}
+		if c.hubWants = e.want; e.want == nil {
+			l.pushed, p.Pushed = c.pushed, c.messages
+		}
+		l.url, l.account, l.mark, c.greeted = c.options.URL, e.account, e.mark, c.options.URL
+		if len(tx.unsent(l.pushed.after, l.source, 1)) == 0 {
+			l.pushed, p.Done = cursor{after: tx.position()}, !e.more && c.want == nil
+		}
+		if l != c.link {
+			tx.saveLink(l)
+		}
+		return p, nil
+	})
+}
+
+// relink starts again from nothing with a hub that is new, wiped or restored. Everything is offered
+// both ways, and merging it twice does no harm.
+func (tx *tx) relink(old link, e *envelope) error {
+	c := &tx.conversation
+	if old.hub != "" && e.hub != old.hub && !c.options.Consent {
+		const how = "; nothing was uploaded. Sync again with consent to copy all of this store's history there"
+		switch {
+		case c.options.URL != old.url:
+			return ErrNeedsConfirmation.With("this store syncs with %s, and %s is another hub"+how, old.url, c.options.URL)
+		case e.account != old.account:
+			return ErrNeedsConfirmation.With("this store syncs with another account at %s"+how, old.url)
+		case e.restarted:
+			return ErrNeedsConfirmation.With("the account at %s was closed and erased, and has been started again"+how, old.url)
+		}
+	}
+	tx.saveLink(link{url: c.options.URL, account: e.account, hub: e.hub, mark: e.mark, source: old.source - 1})
+	*c = conversation{greeted: c.options.URL}
+	return nil
+}
+
+// SyncState says where a store stands with its hub.
+type SyncState struct {
+	// URL is the hub's, or empty if the store has never synced.
+	URL string
+	// Pending says that the store has changes that the hub has not acknowledged.
+	Pending bool
+}
+
+// SyncState needs no network.
+func (s *Store) SyncState() (SyncState, error) {
+	return view(s, func(tx *tx) (SyncState, error) {
+		l := tx.link()
+		return SyncState{l.url, len(tx.unsent(l.pushed.after, min(l.source, -1), 1)) > 0}, nil
+	})
+}

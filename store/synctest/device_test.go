@@ -1,0 +1,122 @@
+package synctest
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/ext/serdes"
+
+	"github.com/chatkeep/chatkeep/internal/storetest"
+	"github.com/chatkeep/chatkeep/store"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+	"github.com/chatkeep/chatkeep/store/sqlite/native"
+)
+
+const day = 24 * time.Hour
+
+var turns = storetest.Turns
+
+func must[V any](value V, err error) V { return storetest.Must(value, err) }
+
+// device is a store whose file can be copied, put back, and reopened as after a crash.
+type device struct {
+	*storetest.Store
+	t    storetest.T
+	name string
+	db   *sqlite3.Conn
+	conn sqlite.Conn
+	runs int
+}
+
+// unclosed lets several runs of a store use one connection.
+type unclosed struct{ sqlite.Conn }
+
+func (unclosed) Close() error { return nil }
+
+func newDevice(t storetest.T, name string) *device {
+	d := &device{t: t, name: name, db: must(sqlite3.Open(native.Memory))}
+	d.conn = must(native.Adopt(d.db, false))
+	t.Cleanup(func() { must(0, d.conn.Close()) })
+	d.restart()
+	return d
+}
+
+// restart forgets all that is not in the file.
+func (d *device) restart() {
+	old := d.Store
+	d.runs++
+	d.Store = storetest.On(d.t, unclosed{d.conn}, fmt.Sprintf("%s%d-", d.name, d.runs))
+	if old != nil {
+		d.Now, old.Damaged = old.Now, true // the new run checks the file
+	}
+}
+
+func (d *device) backup() []byte { return must(serdes.Serialize(d.db, "main")) }
+
+func (d *device) restore(backup []byte) {
+	must(0, serdes.Deserialize(d.db, "main", backup))
+	d.restart()
+}
+
+var home = store.SyncOptions{URL: "https://hub.example"}
+
+// syncAs syncs to the end, and returns the bytes that went up and came down.
+func (d *device) syncAs(hub *device, o store.SyncOptions, account string) (up, down string, err error) {
+	var sent, received strings.Builder
+	exchanges := 0
+	err = d.Sync(o, func(request []byte) ([]byte, error) {
+		if exchanges++; exchanges > 100 {
+			d.t.Fatalf("%s does not finish syncing:\n%.2000s", d.name, request)
+		}
+		sent.Write(request)
+		reply, err := hub.ServeSync(request, account)
+		received.Write(reply)
+		return reply, err
+	}, nil)
+	return sent.String(), received.String(), err
+}
+
+func (d *device) sync(hub *device) (up, down string) {
+	d.t.Helper()
+	up, down, err := d.syncAs(hub, home, "me")
+	if err != nil {
+		d.t.Fatalf("%s: %v", d.name, err)
+	}
+	return up, down
+}
+
+// converge syncs until no device has news, and checks that all then export the same bytes.
+func converge(hub *device, devices ...*device) {
+	hub.t.Helper()
+	for round, position := 0, int64(-1); position != must(hub.Changes(-1)).Position || round < 2; round++ {
+		if position = must(hub.Changes(-1)).Position; round > 10 {
+			hub.t.Fatalf("the devices never settle")
+		}
+		for _, d := range devices {
+			d.sync(hub)
+		}
+	}
+	want := hub.export()
+	for _, d := range devices {
+		if got := d.export(); got != want {
+			hub.t.Fatalf("%s differs from the hub:\n%s", d.name, difference(got, want))
+		}
+	}
+}
+
+func difference(got, want string) (diff string) {
+	for _, side := range [][3]string{{"+ ", got, want}, {"- ", want, got}} {
+		for line := range strings.Lines(side[1]) {
+			if !strings.Contains(side[2], line) {
+				diff += fmt.Sprintf("%s%.700s\n", side[0], strings.TrimSpace(line))
+			}
+		}
+	}
+	return diff
+}
+
+func (d *device) export() string {
+	return string(d.Handle(storetest.Request("GET /api/export", nil)).Body)
+}
