@@ -26,7 +26,7 @@ func (s *Store) Detach(client string) (int, error) {
 	if err := checkID("client", client); err != nil {
 		return 0, err
 	}
-	return update(s, func(tx *tx) (int, error) {
+	return freeing(s, tidying, func(tx *tx) (int, error) {
 		ids := tx.texts(`SELECT s.id FROM clients c JOIN sessions s ON s.key = c.session WHERE c.client = ?`, client)
 		tx.exec(`DELETE FROM clients WHERE client = ?`, client)
 		tx.streams.drop(func(st stream) bool { return st.client == client })
@@ -41,6 +41,12 @@ func (s *Store) Detach(client string) (int, error) {
 		tx.rescheduled = true
 		return len(ids), nil
 	})
+}
+
+// Clients returns every client that is attached to a session. A host that starts after a crash
+// detaches those that are gone.
+func (s *Store) Clients() ([]string, error) {
+	return view(s, func(tx *tx) ([]string, error) { return tx.texts(`SELECT DISTINCT client FROM clients`), nil })
 }
 
 // Recoverable returns the newest session with the key that is open or ended by accident,

@@ -58,6 +58,15 @@ func TestRecoveryPrefersASessionWithRowsAndNeverOneThatWasClosed(t *testing.T) {
 	equal(t, must(s.Recoverable("key")).ID, "blank")
 }
 
+func TestClientsAreListedUntilTheyDetach(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "")
+	must(s.Attach("s", "gone"))
+	must(s.Attach("s", "here"))
+	must(s.Detach("gone"))
+	equal(t, must(s.Clients()), []string{"here"})
+}
+
 func TestUsageIsCountedOnceHoweverOftenAChatIsForked(t *testing.T) {
 	s := storetest.New(t)
 	s.Chat("s", "q")

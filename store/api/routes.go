@@ -110,6 +110,7 @@ var Routes = []Route{
 	route("POST /api/sessions/{id}/reopen", reopenSession, of(String, "reason")),
 	route("POST /api/sessions/{id}/fork", fork, of(String, "message_id", "id", "title")),
 	route("POST /api/sessions/{id}/attach", attach, of(String, "client")),
+	route("GET /api/clients", listClients),
 	route("POST /api/clients/{client}/detach", detach),
 
 	takingFile(route("POST /api/import", func(c *call) (Response, error) {

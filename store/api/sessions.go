@@ -97,6 +97,11 @@ func detach(c *call) (Response, error) {
 	return object(err, func(w *rawjson.Writer) { w.Int("detached", int64(n)) })
 }
 
+func listClients(c *call) (Response, error) {
+	clients, err := c.store.Clients()
+	return object(err, func(w *rawjson.Writer) { w.Strings("clients", clients) })
+}
+
 func recoverable(c *call) (Response, error) {
 	return c.session(c.store.Recoverable(c.text("session_key")))
 }
