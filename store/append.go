@@ -126,6 +126,7 @@ func (tx *tx) appendAtHead(s *session, inputs []input, ids []string) {
 		}
 		m := tx.newRow(s, in)
 		m.parentSeq, m.prev = s.head, s.lastLive
+		in.content = tx.screen(s, &m, in.content)
 		tx.insert(s, &m, "", tx.pack(m.seq, in.body))
 		if m.role == "user" && !s.previewLive && !hidden(in.body) {
 			s.Preview, s.previewLive = previewOf(in.body), true

@@ -123,7 +123,7 @@ func (m *merge) replant(headID string) {
 		}
 		return byID[gapID]
 	}
-	m.tree.reset()
+	m.reset()
 	var plant func(n *node)
 	plant = func(n *node) {
 		if m.byID[n.id] != nil {

@@ -89,7 +89,7 @@ func (m *row) activeAt() float64 {
 	return max(m.timestamp, 0)
 }
 
-// newRow returns the row for a message written now. The caller places and inserts it.
+// newRow returns the row for a message written now. The caller screens, places and inserts it.
 func (tx *tx) newRow(s *session, in input) row {
 	m := row{id: in.id, seq: tx.tick(), stamp: tx.stamp(s), timestamp: in.timestamp, revision: 1, state: Live}
 	m.revisedStamp, m.progress = m.stamp, in.progress
@@ -99,8 +99,20 @@ func (tx *tx) newRow(s *session, in input) row {
 	if !in.timed {
 		m.timestamp = tx.seconds()
 	}
-	m.setContent(in.content)
 	return m
+}
+
+// screen gives a new row its content. If its id has been redacted, the row is marked as written in
+// knowledge of that, and the erased text does not come back.
+func (tx *tx) screen(s *session, m *row, c content) content {
+	if s.hasRedactions || m.home != "" {
+		r := tx.redaction(m.homeIn(s), m.base())
+		if m.outlives = r.stamp; r.erased(c.body) {
+			m.redacted, m.progress, c = true, 0, redactedContent(c.role)
+		}
+	}
+	m.setContent(c)
+	return c
 }
 
 // insert writes a row with its packed body.

@@ -57,7 +57,7 @@ func (e *edit) revise(n *node, c content) error {
 }
 
 func (e *edit) checkUnredacted(n *node, body string) error {
-	if n.redacted || n.origin != "" && e.redaction(n.homeIn(e.session), n.origin).erased(body) {
+	if n.redacted || n.outlives != 0 && e.redaction(n.homeIn(e.session), n.base()).erased(body) {
 		return ErrStale.With("message %q has been redacted, so it cannot be changed; add a new message instead", n.id)
 	}
 	return nil

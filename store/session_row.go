@@ -28,6 +28,8 @@ type session struct {
 
 	// counted is the entry of totals that counts the session. It is nil until the first save.
 	counted *total
+	// hasRedactions says that a message first written here has been redacted.
+	hasRedactions bool
 	// brief says that the details were not read, so that only saveTranscript may be used.
 	brief bool
 }
@@ -43,6 +45,8 @@ const (
 	allColumns = shownColumns + `,
 		s.arrived_at, d.title_stamp, d.model_stamp, d.prompt_stamp, d.metadata_stamp, d.archived_stamp,
 		d.pinned_stamp, d.end_stamp, d.trash_stamp, d.trash_reason, d.input_tokens, d.output_tokens, d.cost_usd`
+	// ifRedacted follows briefColumns or allColumns.
+	ifRedacted  = `, EXISTS (SELECT 1 FROM redactions WHERE home = s.id)`
 	withDetails = ` FROM sessions s CROSS JOIN details d ON d.session = s.key `
 )
 
@@ -105,9 +109,11 @@ func (tx *tx) find(id string) (s *session) {
 		return nil
 	}
 	tx.foldDrafts()
-	tx.query(`SELECT `+allColumns+withDetails+`WHERE s.id = ?`, func(r sqlite.Row) {
+	tx.query(`SELECT `+allColumns+ifRedacted+withDetails+`WHERE s.id = ?`, func(r sqlite.Row) {
 		s = new(session)
-		s.scanAll(&columns{row: r})
+		c := columns{row: r}
+		s.scanAll(&c)
+		s.hasRedactions = c.bool()
 	}, id)
 	return s
 }
@@ -117,9 +123,11 @@ func (tx *tx) findBrief(id string) (s *session) {
 	if checkLabel("", id, MaxIDBytes) != nil {
 		return nil
 	}
-	tx.query(`SELECT `+briefColumns+` FROM sessions s WHERE s.id = ?`, func(r sqlite.Row) {
+	tx.query(`SELECT `+briefColumns+ifRedacted+` FROM sessions s WHERE s.id = ?`, func(r sqlite.Row) {
 		s = &session{brief: true}
-		s.scanBrief(&columns{row: r})
+		c := columns{row: r}
+		s.scanBrief(&c)
+		s.hasRedactions = c.bool()
 	}, id)
 	return s
 }
@@ -154,7 +162,8 @@ func noSession(id string) error { return ErrNotFound.With("there is no session %
 
 // adopt gives checked fields a key in this store. The caller must save the result.
 func (tx *tx) adopt(fields Session) *session {
-	s := &session{Session: fields, key: tx.int(`SELECT max(key) FROM sessions`) + 1, arrivedAt: tx.seconds()}
+	last := tx.int(`SELECT max(coalesce((SELECT max(key) FROM sessions), 0), coalesce((SELECT max(session) FROM purging), 0))`)
+	s := &session{Session: fields, key: last + 1, arrivedAt: tx.seconds()}
 	s.LastActive = s.StartedAt
 	return s
 }

@@ -91,12 +91,8 @@ func (e *edit) grow(in input, parent *node, o *overlay) *node {
 	}
 	if taken := e.known(in.id); taken != nil {
 		n.id, n.origin, n.home = e.newID(), taken.base(), taken.home
-		r := e.redaction(n.homeIn(e.session), n.origin)
-		if n.outlives = r.stamp; r.erased(in.body) {
-			n.redacted, in.content = true, redactedContent(in.role)
-		}
-		n.setContent(in.content)
 	}
+	in.content = e.screen(e.session, &n.row, in.content)
 	n.unwritten = e.pack(n.seq, in.body)
 	e.add(n)
 	return n

@@ -136,6 +136,19 @@ func TestARedactionWinsEverywhere(t *testing.T) {
 	equal(t, laptop.Live("s"), "rewritten")
 }
 
+func TestAnIDThatWasRedactedAndPurgedCanHoldANewMessageButNotTheOldText(t *testing.T) {
+	hub, laptop, phone := pair(t, "k=secret j=secret")
+	phone.say("unseen")
+	must(laptop.Redact("s", "k", store.RedactOptions{Confirm: true}))
+	must(laptop.Redact("s", "j", store.RedactOptions{Confirm: true}))
+	must(laptop.DeleteSession("s"))
+	must(0, laptop.Purge("s"))
+	converge(hub, laptop, phone)
+	phone.say("k=new j=secret")
+	converge(hub, laptop, phone)
+	equal(t, []bool{strings.Contains(laptop.States("s"), "new:"), strings.Contains(phone.Dump(), "secret")}, []bool{true, false})
+}
+
 func TestASessionThatIsStillArrivingIsNeverEmpty(t *testing.T) {
 	hub, laptop := newDevice(t, "hub"), newDevice(t, "laptop")
 	laptop.Chat("s", "")
