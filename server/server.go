@@ -1,22 +1,27 @@
-// Package server serves a store over HTTP: the API behind a bearer token, and the dashboard.
+// Package server serves a store over HTTP: the API behind a bearer token, its change feed, and the
+// dashboard. A server has one store and one owner.
 //
 //	srv, err := server.New(st, server.Options{Token: token})
 //	...
-//	go srv.Upkeep(ctx)
-//	err = http.ListenAndServe("127.0.0.1:8787", srv)
+//	err = srv.Serve(ctx, listener)
 package server
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
-	"crypto/subtle"
+	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
 	"log/slog"
+	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
@@ -26,6 +31,12 @@ import (
 type Options struct {
 	// Token is what every /api request must carry as "Authorization: Bearer TOKEN". It is required.
 	Token string
+	// Hosts are the names by which the server may be reached, besides localhost and IP addresses.
+	Hosts []string
+	// Origins are the pages, besides the server's own, that may call the API: "https://app.example.com".
+	Origins []string
+	// RateLimit is how many requests the token may make in a minute. The default is [DefaultRateLimit].
+	RateLimit int
 	// Site holds the dashboard's files, which are served without the token. It may be nil.
 	Site fs.FS
 	// Now is the store's clock, if it was given one.
@@ -36,13 +47,17 @@ type Options struct {
 
 // Server is an [http.Handler]. It does not close the store.
 type Server struct {
-	store *store.Store
-	api   *api.Handler
-	token [sha256.Size]byte
-	site  fs.FS
-	now   func() time.Time
-	log   *slog.Logger
-	wrote chan struct{}
+	store  *store.Store
+	api    *api.Handler
+	token  [sha256.Size]byte
+	places places
+	rate   *rate.Limiter
+	room   *semaphore.Weighted
+	feeds  *feeds
+	site   fs.FS
+	now    func() time.Time
+	log    *slog.Logger
+	wrote  chan struct{}
 }
 
 // New returns a server for st.
@@ -50,44 +65,106 @@ func New(st *store.Store, opts Options) (*Server, error) {
 	if opts.Token == "" || strings.ContainsFunc(opts.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, errors.New("the token must be printable ASCII without spaces, so that a header can carry it")
 	}
+	if opts.RateLimit < 0 {
+		return nil, errors.New("the rate limit must be 1 or more")
+	}
+	places, err := newPlaces(opts.Hosts, opts.Origins)
+	if err != nil {
+		return nil, err
+	}
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
+	perMinute := cmp.Or(opts.RateLimit, DefaultRateLimit)
 	return &Server{
-		store: st,
-		api:   api.New(st),
-		token: sha256.Sum256([]byte(opts.Token)),
-		site:  opts.Site,
-		now:   opts.Now,
-		log:   cmp.Or(opts.Log, slog.Default()),
-		wrote: make(chan struct{}, 1),
+		store:  st,
+		api:    api.New(st),
+		token:  sha256.Sum256([]byte(opts.Token)),
+		places: places,
+		rate:   rate.NewLimiter(rate.Limit(perMinute)/60, perMinute),
+		room:   semaphore.NewWeighted(roomBytes),
+		feeds:  newFeeds(),
+		site:   opts.Site,
+		now:    opts.Now,
+		log:    cmp.Or(opts.Log, slog.Default()),
+		wrote:  make(chan struct{}, 1),
 	}, nil
+}
+
+// stopWithin is how long the requests in flight have to finish once a server is told to stop.
+const stopWithin = 10 * time.Second
+
+// Serve answers requests and runs [Server.Upkeep] until ctx ends. It returns when the requests in
+// flight have finished and the change feeds are closed. Call it once.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	srv := &http.Server{
+		Handler:           s,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       leastTime, // an accepted body gets longer, by its size
+		WriteTimeout:      5 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    128 << 10,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelError),
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	background.Go(func() { s.Upkeep(ctx) })
+	background.Go(func() {
+		<-ctx.Done()
+		grace, cancel := context.WithTimeout(context.Background(), stopWithin)
+		defer cancel()
+		if srv.Shutdown(grace) != nil {
+			_ = srv.Close() // nothing unanswered was acknowledged
+		}
+		s.feeds.stop()
+	})
+	err := srv.Serve(listener)
+	stop()
+	background.Wait()
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if r.URL.Path == "/api" || strings.HasPrefix(r.URL.Path, "/api/") {
-		s.serveAPI(w, r)
-	} else {
+	if err := s.places.checkHost(r); err != nil {
+		refuse(w, r, err)
+	} else if r.URL.Path != "/api" && !strings.HasPrefix(r.URL.Path, "/api/") {
 		s.serveSite(w, r)
+	} else if err := s.serveAPI(w, r); err != nil {
+		refuse(w, r, err)
 	}
 }
 
-func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
+// serveAPI returns an error only if it has not answered.
+func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Cache-Control", "no-store")
+	if err := s.places.admitOrigin(w, r); err != nil {
+		return err
+	}
 	if r.Method == http.MethodOptions {
-		w.WriteHeader(http.StatusNoContent) // a CORS preflight has no token; this answer allows no origin
-		return
+		w.WriteHeader(http.StatusNoContent) // a CORS preflight has no token
+		return nil
 	}
 	if !s.authorized(r) {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		send(w, r, api.Failure(errUnauthorized))
-		return
+		return errUnauthorized
 	}
+	if err := s.spendRequest(); err != nil {
+		return err
+	}
+	if wantsFeed(r) {
+		return s.serveFeed(w, r)
+	}
+	release, err := s.takeRoom(r)
+	if err != nil {
+		return err
+	}
+	defer release()
 	body, err := readBody(w, r)
 	if err != nil {
-		send(w, r, api.Failure(err))
-		return
+		return err
 	}
 	if r.Method != http.MethodGet {
 		defer s.noteWrite()
@@ -96,34 +173,10 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		Method:         r.Method,
 		Target:         r.URL.RequestURI(),
 		IdempotencyKey: r.Header.Get("Idempotency-Key"),
+		Account:        hex.EncodeToString(s.token[:8]),
 		Body:           body,
 	}))
-}
-
-// authorized compares hashes, so that the time taken tells neither the token nor its length.
-func (s *Server) authorized(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	sum := sha256.Sum256([]byte(strings.TrimLeft(token, " ")))
-	return subtle.ConstantTimeCompare(sum[:], s.token[:]) == 1 && strings.EqualFold(scheme, "Bearer")
-}
-
-var (
-	errUnauthorized = &store.Error{Code: "unauthorized", Detail: `send this server's token as "Authorization: Bearer TOKEN"`}
-	errTooLarge     = store.ErrTooLarge.With(`a request may hold at most 25 MiB; send it in parts, or load a large file with "chatkeep import"`)
-)
-
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > api.MaxRequestBytes {
-		return nil, errTooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, api.MaxRequestBytes))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, errTooLarge
-	}
-	if err != nil {
-		return nil, store.ErrInvalid.With("the request's body did not arrive whole: %v", err)
-	}
-	return body, nil
+	return nil
 }
 
 // send runs a response to its end, or until the caller hangs up. Progress is not sent:
@@ -141,6 +194,7 @@ func send(w http.ResponseWriter, r *http.Request, step api.Response) {
 		case started && step.Status != http.StatusOK:
 			panic(http.ErrAbortHandler) // a stream that ended cleanly would pass for a whole one
 		default:
+			_ = http.NewResponseController(w).SetWriteDeadline(deadline(int64(len(step.Body)))) // not every writer has one
 			if !started {
 				w.Header().Set("Content-Type", step.ContentType)
 				w.WriteHeader(step.Status)

@@ -31,7 +31,7 @@ func open(t *testing.T, path string, opts Options) *Server {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = st.Close() })
-	opts.Token = token
+	opts.Token, opts.Hosts = token, append(opts.Hosts, "example.com") // httptest's name
 	s, err := New(st, opts)
 	if err != nil {
 		t.Fatal(err)

@@ -10,11 +10,13 @@ import (
 const lookEvery = 5 * time.Second
 
 // Upkeep runs the store's maintenance now and whenever it falls due, until ctx ends.
-// Wait for it to return before closing the store.
+// [Server.Serve] calls it. A program that mounts the handler itself must, and must wait for it to
+// return before closing the store.
 func (s *Server) Upkeep(ctx context.Context) {
 	var lastFailure string
 	for ctx.Err() == nil {
 		err := s.store.Tend()
+		s.feeds.wake()
 		if err == nil {
 			lastFailure = ""
 		} else if err.Error() != lastFailure {
@@ -45,10 +47,8 @@ func (s *Server) sleep(ctx context.Context, healthy bool) {
 	}
 }
 
-// noteWrite makes [Server.Upkeep] ask again when work is due.
+// noteWrite makes the feeds ask what has changed, and [Server.Upkeep] when work is due.
 func (s *Server) noteWrite() {
-	select {
-	case s.wrote <- struct{}{}:
-	default:
-	}
+	s.feeds.wake()
+	nudge(s.wrote)
 }

@@ -9,11 +9,10 @@ import (
 	"io/fs"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
-	"sync"
-	"time"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +27,12 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Serve the API and the dashboard, and run maintenance when it is due.
 
 Every /api request needs the token in CHATKEEP_TOKEN. If that is not set, a token
-is made for this run and printed.`,
+is made for this run and printed. There is one store and one owner.
+
+  CHATKEEP_HOSTNAMES   names by which the server is reached, besides localhost and
+                       IP addresses: chat.example.com
+  CHATKEEP_ORIGINS     other sites whose pages may call the API: https://app.example.com
+  CHATKEEP_RATE_LIMIT  requests a minute (default ` + strconv.Itoa(server.DefaultRateLimit) + `)`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), listen, site) },
 	}
@@ -47,8 +51,11 @@ type serving struct {
 }
 
 func (a *app) serve(ctx context.Context, listen, siteDir string) (err error) {
-	site, err := findSite(siteDir)
+	opts, err := a.serverOptions(listen)
 	if err != nil {
+		return err
+	}
+	if opts.Site, err = findSite(siteDir); err != nil {
 		return err
 	}
 	listener, err := listenOn(listen)
@@ -63,17 +70,15 @@ func (a *app) serve(ctx context.Context, listen, siteDir string) (err error) {
 	defer func() { err = errors.Join(err, st.Close()) }()
 
 	info := serving{URL: "http://" + reachable(listener.Addr().(*net.TCPAddr)), DB: path}
-	token := a.getenv("CHATKEEP_TOKEN")
-	if token == "" {
-		token = rand.Text()
-		info.Token = token
+	if opts.Token == "" {
+		opts.Token = rand.Text()
+		info.Token = opts.Token
 	}
-	log := slog.New(slog.NewTextHandler(a.stderr, nil))
-	handler, err := server.New(st, server.Options{Token: token, Site: site, Now: now, Log: log})
+	srv, err := server.New(st, opts)
 	if err != nil {
-		return fmt.Errorf("CHATKEEP_TOKEN: %w", err)
+		return fmt.Errorf(`%w; see "chatkeep serve --help"`, err)
 	}
-	if site != nil {
+	if opts.Site != nil {
 		info.Dashboard = info.URL + "/"
 		if info.Token != "" {
 			info.Dashboard += "#token=" + info.Token // a browser never sends the fragment
@@ -85,7 +90,28 @@ func (a *app) serve(ctx context.Context, listen, siteDir string) (err error) {
 	if err := a.announce(info); err != nil {
 		return err
 	}
-	return runServer(ctx, listener, handler, log)
+	return srv.Serve(ctx, listener)
+}
+
+// serverOptions reads the environment, whose names are the Worker's too.
+func (a *app) serverOptions(listen string) (opts server.Options, err error) {
+	list := func(name string) []string { return strings.Fields(strings.ReplaceAll(a.getenv(name), ",", " ")) }
+	opts = server.Options{
+		Token:   strings.TrimSpace(a.getenv("CHATKEEP_TOKEN")),
+		Hosts:   list("CHATKEEP_HOSTNAMES"),
+		Origins: list("CHATKEEP_ORIGINS"),
+		Now:     now,
+		Log:     slog.New(slog.NewTextHandler(a.stderr, nil)),
+	}
+	if host, _, _ := net.SplitHostPort(listen); host != "" && !strings.Contains(host, ":") {
+		opts.Hosts = append(opts.Hosts, host)
+	}
+	if limit := strings.TrimSpace(a.getenv("CHATKEEP_RATE_LIMIT")); limit != "" {
+		if opts.RateLimit, err = strconv.Atoi(limit); err != nil || opts.RateLimit < 1 {
+			return opts, fmt.Errorf("CHATKEEP_RATE_LIMIT must be a whole number of requests a minute, 1 or more, not %q", limit)
+		}
+	}
+	return opts, nil
 }
 
 // listenOn takes an address without a host to mean loopback, not every interface.
@@ -162,32 +188,4 @@ func (a *app) announce(info serving) error {
 	}
 	a.printf("Press Ctrl-C to stop.\n")
 	return a.out.Flush()
-}
-
-// runServer serves until ctx ends, and then gives the requests in flight time to finish.
-func runServer(ctx context.Context, listener net.Listener, handler *server.Server, log *slog.Logger) error {
-	srv := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelError),
-	}
-	ctx, stop := context.WithCancel(ctx)
-	var background sync.WaitGroup
-	background.Go(func() { handler.Upkeep(ctx) })
-	background.Go(func() {
-		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-		defer cancel()
-		if srv.Shutdown(grace) != nil {
-			_ = srv.Close() // nothing unanswered was acknowledged
-		}
-	})
-	err := srv.Serve(listener)
-	stop()
-	background.Wait()
-	if errors.Is(err, http.ErrServerClosed) {
-		return nil
-	}
-	return err
 }
