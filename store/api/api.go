@@ -23,6 +23,8 @@ type Request struct {
 	Body []byte
 	// File replaces Body for an import, so that a local file of any size can be read in pieces.
 	File *io.SectionReader
+	// WAL is the write-ahead log of a File that is a SQLite database, if it has one.
+	WAL *io.SectionReader
 }
 
 // Response is a reply, or one step of a long one. No transaction is open between steps,

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"encoding/json"
 	"net/url"
 	"strings"
 
@@ -153,13 +152,4 @@ func object(err error, fill func(*rawjson.Writer)) (Response, error) {
 	w := rawjson.Begin(nil)
 	fill(&w)
 	return ok(w.End()), err
-}
-
-// reply marshals a value that holds no stored JSON and no free text; see [rawjson.Writer] for those.
-func reply(v any) Response {
-	body, err := json.Marshal(v)
-	if err != nil {
-		return Failure(err)
-	}
-	return ok(body)
 }

@@ -6,80 +6,65 @@ import (
 	"io"
 	"strings"
 
+	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/formats"
 )
 
 const (
-	// A batch is one transaction and one step. It ends at whichever of these comes first.
+	// A batch is one transaction. It ends at whichever of these comes first.
 	batchBytes   = 2 << 20
 	batchRecords = 2000
 	// maxSkipped bounds the report on a file that is mostly broken.
 	maxSkipped = 10000
 )
 
-// ImportProgress is the body of an import's [StatusProgress] steps.
-type ImportProgress struct {
-	Bytes      int64 `json:"bytes"`
-	TotalBytes int64 `json:"total_bytes"`
-	// Sessions counts those that are in the store by now, and Messages the rows that were new.
-	Sessions int `json:"sessions"`
-	Messages int `json:"messages"`
+// Importer is where an import goes: a [store.Store], or something that leads to one.
+type Importer interface {
+	Import([]store.Record, store.ImportOptions) ([]store.Outcome, error)
 }
 
-// ImportReport is the body of an import's last step.
-type ImportReport struct {
-	Format    string `json:"format"`
-	Imported  int    `json:"imported"`
-	Merged    int    `json:"merged"`
-	Unchanged int    `json:"unchanged"`
-	// Messages counts the rows that were new.
-	Messages int             `json:"messages"`
-	Skipped  []SkippedRecord `json:"skipped"`
-	// SkippedOmitted counts the skipped records that there was no room to list.
-	SkippedOmitted int `json:"skipped_omitted,omitempty"`
-}
-
-// SkippedRecord names a record that was not imported.
-type SkippedRecord struct {
-	// Index counts the file's records from 0.
-	Index int `json:"index"`
-	// ID is nil when the record is too broken to have one.
-	ID     *string `json:"id"`
-	Reason string  `json:"reason"`
-	// Deleted says that the record is sound, but the user has deleted its session.
-	Deleted bool `json:"deleted,omitempty"`
-}
-
-// importFile starts an import. Each batch is durable before its step returns, so an import
-// that fails or is abandoned leaves whole sessions, and running it again finishes the job.
 func (h *Handler) importFile(req Request, restoreDeleted bool) Response {
+	return ImportInto(h.store, req, restoreDeleted)
+}
+
+// ImportInto starts an import of the request's file or body. Each step is durable when it returns
+// and ends between sessions, so an import that is abandoned leaves whole sessions, and running
+// it again finishes the job.
+func ImportInto(dest Importer, req Request, restoreDeleted bool) Response {
 	file := req.File
 	if file == nil {
 		file = io.NewSectionReader(bytes.NewReader(req.Body), 0, int64(len(req.Body)))
 	}
-	reader, err := formats.NewReader(file)
+	reader, err := formats.NewReaderWithWAL(file, req.WAL)
 	if err != nil {
 		return Failure(err)
 	}
-	job := &importJob{
-		store:   h.store,
-		options: store.ImportOptions{RestoreDeleted: restoreDeleted},
-		reader:  reader,
-		size:    file.Size(),
-		report:  ImportReport{Skipped: []SkippedRecord{}},
-	}
+	job := &importJob{dest: dest, options: store.ImportOptions{RestoreDeleted: restoreDeleted}, reader: reader, size: file.Size()}
 	return job.Next()
 }
 
 type importJob struct {
-	store   *store.Store
+	dest    Importer
 	options store.ImportOptions
 	reader  *formats.Reader // nil once closed
 	size    int64
 	atEnd   bool
-	report  ImportReport
-	deleted int
+	// parts is what has become so far of a session that comes in several items.
+	parts *store.Outcome
+
+	format                      string
+	imported, merged, unchanged int
+	messages, filesMissing      int
+	deleted                     int
+	skipped                     []skippedRecord
+	skippedOmitted              int
+}
+
+type skippedRecord struct {
+	index          int
+	id, reason     string
+	deleted, blank bool
 }
 
 func (j *importJob) Close() { j.reader = nil }
@@ -92,37 +77,51 @@ func (j *importJob) Next() Response {
 		j.Close()
 		return j.finish()
 	}
-	if err := j.importBatch(); err != nil {
-		j.Close()
-		return Failure(j.explain(err))
+	for again := true; again; again = j.parts != nil {
+		if err := j.importBatch(); err != nil {
+			j.Close()
+			return Failure(j.explain(err))
+		}
 	}
-	step := reply(ImportProgress{j.reader.Offset(), j.size, j.sessions(), j.report.Messages})
+	w := rawjson.Begin(nil)
+	w.Int("bytes", min(j.reader.Offset(), j.size))
+	w.Int("total_bytes", j.size)
+	w.Int("sessions", int64(j.sessions()))
+	w.Int("messages", int64(j.messages))
+	step := ok(w.End())
 	step.Status, step.Rest = StatusProgress, j
 	return step
 }
 
-func (j *importJob) sessions() int { return j.report.Imported + j.report.Merged + j.report.Unchanged }
+func (j *importJob) sessions() int { return j.imported + j.merged + j.unchanged }
 
+// importBatch stores what it has read, even if the reading then fails.
 func (j *importJob) importBatch() error {
 	var items []formats.Item
 	var records []store.Record
-	for start := j.reader.Offset(); len(items) < batchRecords && j.reader.Offset()-start < batchBytes; {
+	var failure error
+	for size := 0; len(items) < batchRecords && size < batchBytes; {
 		item, err := j.reader.Next()
 		if j.atEnd = errors.Is(err, io.EOF); j.atEnd {
 			break
-		} else if err != nil {
-			return err
+		} else if failure = err; err != nil {
+			break
 		}
-		items = append(items, item)
-		if item.Err == nil {
+		if len(items) == 0 && j.parts != nil && isInvalid(*j.parts) {
+			item.Err = errors.New(j.parts.Reason)
+		}
+		if items, size = append(items, item), size+item.Size; item.Err == nil {
 			records = append(records, item.Record)
 		}
 	}
-	j.report.Format = j.reader.Format()
+	j.format = j.reader.Format()
 
-	outcomes, err := j.store.Import(records, j.options)
-	if err != nil {
-		return err
+	var outcomes []store.Outcome
+	if len(records) > 0 {
+		var err error
+		if outcomes, err = j.dest.Import(records, j.options); err != nil {
+			return err
+		}
 	}
 	for _, item := range items {
 		if item.Err != nil {
@@ -132,46 +131,86 @@ func (j *importJob) importBatch() error {
 		j.count(item, outcomes[0])
 		outcomes = outcomes[1:]
 	}
-	return nil
+	return failure
+}
+
+func isInvalid(o store.Outcome) bool { return o.Status == store.Skipped && !o.Deleted }
+
+// join says what became of a session, given that of its earlier parts and of one more.
+func join(earlier, next store.Outcome) store.Outcome {
+	switch {
+	case isInvalid(earlier):
+		return earlier
+	case isInvalid(next) && earlier.Status < store.Unchanged:
+		next.Reason += "; the session is too large to import at once, and its messages before this were stored"
+		return next
+	case isInvalid(next) || next.Status < earlier.Status:
+		return next
+	}
+	return earlier
 }
 
 func (j *importJob) count(item formats.Item, outcome store.Outcome) {
-	j.report.Messages += outcome.Added
+	j.messages += outcome.Added
+	j.filesMissing += item.FilesMissing
+	if j.parts != nil {
+		outcome = join(*j.parts, outcome)
+	}
+	if j.parts = nil; item.More {
+		j.parts = &outcome
+		return
+	}
 	switch outcome.Status {
 	case store.Imported:
-		j.report.Imported++
+		j.imported++
 	case store.Merged:
-		j.report.Merged++
+		j.merged++
 	case store.Unchanged:
-		j.report.Unchanged++
+		j.unchanged++
 	case store.Skipped:
 		if outcome.Deleted {
 			j.deleted++
 		}
-		if len(j.report.Skipped) == maxSkipped {
-			j.report.SkippedOmitted++
+		if len(j.skipped) == maxSkipped {
+			j.skippedOmitted++
 			return
 		}
-		skipped := SkippedRecord{Index: item.Index, Reason: item.Place + ": " + outcome.Reason, Deleted: outcome.Deleted}
-		if id := strings.Clone(item.Record.Session.ID); id != "" {
-			skipped.ID = &id
-		}
-		j.report.Skipped = append(j.report.Skipped, skipped)
+		j.skipped = append(j.skipped, skippedRecord{
+			index: item.Index, id: strings.Clone(item.Record.Session.ID), reason: item.Place + ": " + outcome.Reason,
+			deleted: outcome.Deleted, blank: errors.Is(item.Err, formats.ErrBlank),
+		})
 	}
 }
 
 func (j *importJob) finish() Response {
-	if j.sessions() > 0 || j.deleted > 0 {
-		return reply(j.report)
+	if j.sessions() == 0 && j.deleted == 0 {
+		return Failure(store.ErrInvalid.With(
+			"nothing to import: the file looks like the %s format, but every record was skipped (%d in all); %s",
+			j.format, len(j.skipped)+j.skippedOmitted, j.skipped[0].reason))
 	}
-	return Failure(store.ErrInvalid.With(
-		"nothing to import: the file looks like the %s format, but every record was skipped (%d in all); %s",
-		j.report.Format, len(j.report.Skipped)+j.report.SkippedOmitted, j.report.Skipped[0].Reason))
+	w := rawjson.Begin(nil)
+	w.String("format", j.format)
+	w.Int("imported", int64(j.imported))
+	w.Int("merged", int64(j.merged))
+	w.Int("unchanged", int64(j.unchanged))
+	w.Int("messages", int64(j.messages))
+	rawjson.Objects(&w, "skipped", j.skipped, func(w *rawjson.Writer, s skippedRecord) {
+		w.Int("index", int64(s.index))
+		w.StringOrNull("id", s.id)
+		w.String("reason", s.reason)
+		w.OmitZero()
+		w.Bool("deleted", s.deleted)
+		w.Bool("blank", s.blank)
+	})
+	w.OmitZero()
+	w.Int("skipped_omitted", int64(j.skippedOmitted))
+	w.Int("files_missing", int64(j.filesMissing))
+	return ok(w.End())
 }
 
 // explain adds to an error that earlier batches are stored, since an error usually changes nothing.
 func (j *importJob) explain(err error) error {
-	if j.sessions() == 0 {
+	if j.sessions() == 0 && j.parts == nil {
 		return err
 	}
 	failure := store.AsError(err)

@@ -132,14 +132,12 @@ func TestAnAbandonedImportLeavesWholeSessionsAndCanBeRepeated(t *testing.T) {
 	rig := newImportRig(t)
 	file := strings.Repeat(`{"messages":[{"role":"user","content":"`+strings.Repeat("a ", 150_000)+`"},{"role":"assistant","content":"b"}]}`+"\n", 10)
 	step := rig.Handle(api.Request{Method: "POST", Target: "/api/import", File: io.NewSectionReader(strings.NewReader(file), 0, int64(len(file)))})
-	var progress api.ImportProgress
-	if err := json.Unmarshal(step.Body, &progress); err != nil || step.Status != api.StatusProgress {
+	progress := gjson.ParseBytes(step.Body)
+	done, read := progress.Get("sessions").Int(), progress.Get("bytes").Int()
+	if step.Status != api.StatusProgress || done == 0 || done >= 10 || read == 0 || read >= int64(len(file)) {
 		t.Fatalf("the first step is %d %s", step.Status, step.Body)
 	}
-	done := progress.Sessions
-	if done == 0 || done >= 10 || progress.Messages != 2*done || progress.Bytes == 0 || progress.Bytes >= progress.TotalBytes {
-		t.Fatalf("progress is %+v", progress)
-	}
+	rig.want(progress, "[messages,total_bytes]", fmt.Sprintf("[%d,%d]", 2*done, len(file)))
 	step.Rest.Close()
 	step.Rest.Close()
 	rig.want(rig.call("GET", "/api/sessions/stats", ""), "[total,messages]", fmt.Sprintf("[%d,%d]", done, 2*done))

@@ -1,4 +1,4 @@
-// Package formats reads other tools' files as [store.Record]s.
+// Package formats reads files of conversations as [store.Record]s, and writes them.
 //
 // A format is recognised by the shape of a record, never by a file's name. JSON values are copied
 // as they were written, so unknown keys, big numbers and lone surrogates survive. Where a source
@@ -8,9 +8,11 @@
 package formats
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
@@ -20,19 +22,42 @@ import (
 type format struct {
 	name    string
 	matches func(*object) bool
-	read    func(*object, contentIDs) (store.Record, error)
+	read    func(*object, *reading) (session, error)
 }
 
 // known is tried in order, so a shape comes before any looser one that would also match it.
 var known = []format{
 	{"hermes", isHermes, readHermes},
+	{"chatgpt", isChatGPT, readChatGPT},
+	{"claude", isClaude, readClaude},
+	{"openwebui", isOpenWebUI, readOpenWebUI},
+	{"librechat", isLibreChat, readLibreChat},
+	{"sharegpt", isShareGPT, readShareGPT},
+	{"uimessage", isUIMessages, readUIMessages},
 	{"openai", isOpenAI, readOpenAI},
 }
 
-const supported = "chatkeep reads Hermes JSONL and OpenAI chat JSONL"
+func formatOf(record *object) *format {
+	for i := range known {
+		if known[i].matches(record) {
+			return &known[i]
+		}
+	}
+	return nil
+}
 
-// patience is how many records may go unrecognised before a file is given up on.
-const patience = 1000
+const supported = "chatkeep reads its own backups, the exports of ChatGPT, Claude, Hermes, Open WebUI and LibreChat, " +
+	"OpenAI and ShareGPT JSONL, and AI SDK messages"
+
+const (
+	// patience is how many records may go unrecognised before a file is given up on.
+	patience = 1000
+	// partBytes is the size past which a session that need not be held whole comes in parts.
+	partBytes = 8 << 20
+)
+
+// ErrBlank is the Err of an [Item] that is sound but holds nothing, as a deleted chat may.
+var ErrBlank = errors.New("the conversation holds nothing")
 
 // Item is one record of a file: a session, or the reason why it could not be read.
 type Item struct {
@@ -44,70 +69,185 @@ type Item struct {
 	Record store.Record
 	// Err says what is wrong with this record. The records after it can still be read.
 	Err error
+	// Size is about how many bytes the item holds.
+	Size int
+	// More says that the session is too large to hold at once, and goes on in the next item.
+	More bool
+	// FilesMissing counts the attachments that an archive names but lacks, or that are too large.
+	FilesMissing int
+}
+
+// A session is a record whose rows may be still to come.
+type session struct {
+	store.Record
+	// next, unless nil, gives each further row and then [io.EOF].
+	next func() (store.Row, error)
+}
+
+// named is what is reported of a session that could not be read.
+func named(id string) session { return session{Record: store.Record{Session: store.Session{ID: id}}} }
+
+// reading is what the records of one file share.
+type reading struct {
+	ids          contentIDs
+	files        *archive // nil outside a zip
+	filesMissing int
 }
 
 // Reader reads a file one record at a time. It holds the current record and, for formats
 // without ids, a fingerprint of each earlier one.
 type Reader struct {
-	source source
-	ids    contentIDs
-	format string
-	count  int
-	first  Item // explains a file in which nothing is recognised
+	reading
+	file    *watched
+	source  source
+	backup  backup
+	format  string
+	count   int
+	first   string  // explains a file in which nothing is recognised
+	current session // the one that has parts to come
+	place   string
 }
 
 // NewReader starts reading file. A file that plainly holds no records is [store.ErrInvalid].
-func NewReader(file *io.SectionReader) (*Reader, error) {
-	src, err := openSource(file)
-	if err != nil {
+func NewReader(file *io.SectionReader) (*Reader, error) { return NewReaderWithWAL(file, nil) }
+
+// NewReaderWithWAL is [NewReader] for a file that may be a SQLite database, whose newest writes
+// are then in wal, which may be nil.
+func NewReaderWithWAL(file, wal *io.SectionReader) (*Reader, error) {
+	r := &Reader{reading: reading{ids: contentIDs{}}, file: &watched{ReaderAt: file}}
+	var err error
+	r.source, err = openSource(io.NewSectionReader(r.file, 0, file.Size()), wal)
+	if err = r.file.blame(err); err != nil {
 		return nil, err
 	}
-	return &Reader{source: src, ids: contentIDs{}}, nil
+	r.files, _ = r.source.(*archive)
+	r.backup.source = r.source
+	return r, nil
 }
 
 // Format names the format of the first record that was recognised.
 func (r *Reader) Format() string { return r.format }
 
-// Offset says how many of the file's bytes have been read.
+// Offset says how far the reading has come, on a scale that ends at the file's size.
 func (r *Reader) Offset() int64 { return r.source.offset() }
 
 // Next returns the next record, or [io.EOF] after the last. Any other error ends the reading too:
 // it is [store.ErrInvalid] for a file in which no record is of a known format.
 func (r *Reader) Next() (Item, error) {
-	piece, err := r.source.next()
+	item, err := r.next()
+	return item, r.file.blame(err)
+}
+
+func (r *Reader) next() (Item, error) {
+	if r.current.next != nil {
+		return r.part(), nil
+	}
+	p, err := r.backup.next()
+	if r.format == "" && r.backup.found {
+		r.format = "chatkeep"
+	}
 	switch {
+	case errors.Is(err, io.EOF) && r.count == 0 && r.format != "":
+		return Item{}, store.ErrInvalid.With("nothing to import: the backup is of an empty store")
 	case errors.Is(err, io.EOF) && r.count == 0:
 		return Item{}, unknownFormat("the file is empty")
 	case r.format == "" && (errors.Is(err, io.EOF) || r.count == patience):
-		return Item{}, unknownFormat(r.first.Place + ": " + r.first.Err.Error())
+		return Item{}, unknownFormat(r.first)
 	case err != nil:
 		return Item{}, err
 	}
-	item := Item{Index: r.count, Place: piece.place, Err: piece.err}
-	if item.Err == nil {
-		item.Record, item.Err = r.read(piece.json)
-	}
-	if r.count == 0 {
-		r.first = Item{Place: item.Place, Err: item.Err}
-	}
+	r.place = p.place
 	r.count++
-	return item, nil
+	if r.current, err = r.read(p); err == nil {
+		return r.part(), nil
+	}
+	if r.count == 1 {
+		r.first = p.place + ": " + err.Error()
+	}
+	return r.broken(err), nil
 }
 
-func (r *Reader) read(raw string) (store.Record, error) {
-	if err := rawjson.Validate(raw); err != nil {
-		return store.Record{}, fmt.Errorf("not valid JSON: %w", err)
+func (r *Reader) read(p piece) (session, error) {
+	if r.format = cmp.Or(r.format, p.format); p.json == "" {
+		return p.session, p.err
 	}
-	record := parseObject(raw)
-	for _, f := range known {
-		if f.matches(record) {
-			if r.format == "" {
-				r.format = f.name
-			}
-			return f.read(record, r.ids)
+	record := parseObject(p.json)
+	f := formatOf(record)
+	if p.unchecked && (f == nil || f.name != "librechat") {
+		if err := rawjson.Validate(p.json); err != nil {
+			return session{}, err
 		}
 	}
-	return store.Record{}, errors.New("found " + record.describe() + ", which is not a conversation")
+	if f == nil {
+		return stranger(record)
+	}
+	r.format = cmp.Or(r.format, f.name)
+	s, err := f.read(record, &r.reading)
+	return s.spillMetadata(), err
+}
+
+// stranger names a record of no known shape.
+func stranger(record *object) (session, error) {
+	if zips := linkedZips(record); zips != nil {
+		return session{}, fmt.Errorf("this is the manifest of a Claude export, which only links to zips %.80q; "+
+			"download the ones with conversations, and import those", zips)
+	}
+	var id string
+	for _, key := range []string{"id", "uuid", "conversation_id", "conversationId"} {
+		if store.CheckSessionID(record.id(key)) == nil {
+			id = record.id(key)
+		}
+	}
+	return named(id), errors.New("found " + record.describe() + ", which is not a conversation")
+}
+
+func (r *Reader) broken(err error) Item {
+	item := Item{Index: r.count - 1, Place: r.place, Record: named(strings.Clone(r.current.Session.ID)).Record, Err: err}
+	r.current = session{}
+	return item
+}
+
+// part returns the current session, or as much of it as is fit to hold.
+func (r *Reader) part() Item {
+	item := Item{Index: r.count - 1, Place: r.place, Record: r.current.Record}
+	item.Size = len(item.Record.Session.Metadata) + len(item.Record.Session.SystemPrompt)
+	for _, row := range item.Record.Rows {
+		item.Size += len(row.Body)
+	}
+	for item.More = r.current.next != nil; item.More && item.Size < partBytes; {
+		row, err := r.current.next()
+		if item.More = err == nil; item.More {
+			item.Record.Rows = append(item.Record.Rows, row)
+			item.Size += len(row.Body)
+		} else if !errors.Is(err, io.EOF) {
+			return r.broken(err)
+		}
+	}
+	if item.More {
+		item.Record.Partial, r.current.Partial, r.current.Rows = true, true, nil
+	} else {
+		r.current = session{}
+	}
+	item.FilesMissing, r.filesMissing = r.filesMissing, 0
+	return item
+}
+
+// spillMetadata moves metadata that is too large for a session into its first message.
+func (s session) spillMetadata() session {
+	if len(s.Session.Metadata) <= store.MaxMetadataBytes {
+		return s
+	}
+	if s.next != nil {
+		if row, err := s.next(); err == nil {
+			s.Rows = append(s.Rows, row)
+		}
+	}
+	if len(s.Rows) > 0 {
+		first := parseObject(rawjson.View(s.Rows[0].Body))
+		first.set(first.aside("session"), rawjson.View(s.Session.Metadata))
+		s.Rows[0].Body, s.Session.Metadata = first.json(), nil
+	}
+	return s
 }
 
 func unknownFormat(found string) error {

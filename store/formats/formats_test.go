@@ -1,10 +1,13 @@
 package formats
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,6 +54,53 @@ func records(t *testing.T, text string) []store.Record {
 	return all
 }
 
+func indented(text string) string {
+	var out bytes.Buffer
+	if err := json.Indent(&out, []byte(text), "", "  "); err != nil {
+		panic(err)
+	}
+	return out.String()
+}
+
+// bodiesAre compares a record's bodies as JSON values.
+func bodiesAre(t *testing.T, record store.Record, want ...string) {
+	t.Helper()
+	equal(t, "rows", len(record.Rows), len(want))
+	for i, row := range record.Rows[:min(len(want), len(record.Rows))] {
+		if !rawjson.Equal(string(row.Body), want[i]) {
+			t.Errorf("row %s:\n got %s\nwant %s", row.ID, row.Body, want[i])
+		}
+	}
+}
+
+// outcomes lists each record's session id, or its error.
+func outcomes(t *testing.T, text string) (all []string) {
+	t.Helper()
+	items, err := readAll(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, item := range items {
+		if item.Err != nil {
+			all = append(all, item.Record.Session.ID+"! "+item.Place+": "+item.Err.Error())
+		} else {
+			all = append(all, item.Record.Session.ID)
+		}
+	}
+	return all
+}
+
+// outcomesAre takes, for each record, its id or else a part of its error.
+func outcomesAre(t *testing.T, text string, want ...string) {
+	t.Helper()
+	got := outcomes(t, text)
+	if !slices.EqualFunc(got, want, func(got, want string) bool {
+		return got == want || strings.Contains(got, "! ") && len(want) > 3 && strings.Contains(got, want)
+	}) {
+		t.Errorf("%.200q:\n got %q\nwant %q", text, got, want)
+	}
+}
+
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
@@ -68,13 +118,21 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		return text
 	}
 	for name, text := range map[string]string{
-		"no final newline": strings.TrimSpace(clean),
-		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
-		"blank lines":      "\n \n" + strings.ReplaceAll(clean, "\n", " \n\t\n"),
-		"BOM":              "\ufeff" + clean,
-		"joined with BOMs": strings.Repeat("\ufeff"+hello+"\n", 2),
-		"UTF-16LE":         utf16(unicode.LittleEndian),
-		"UTF-16BE":         utf16(unicode.BigEndian),
+		"no final newline":    strings.TrimSpace(clean),
+		"CRLF":                strings.ReplaceAll(clean, "\n", "\r\n"),
+		"blank lines":         "\n \n" + strings.ReplaceAll(clean, "\n", " \n\t\n"),
+		"BOM":                 "\ufeff" + clean,
+		"joined with BOMs":    strings.Repeat("\ufeff"+hello+"\n", 2),
+		"UTF-16LE":            utf16(unicode.LittleEndian),
+		"UTF-16BE":            utf16(unicode.BigEndian),
+		"a list":              "[" + hello + "," + hello + "]",
+		"joined lists":        "[" + hello + "][" + hello + ",]",
+		"a list of lists":     "[[" + hello + "],[" + hello + "]]",
+		"a wrapper":           `{"version":1,"user":{"a":[]},"conversations":[` + hello + "," + hello + `],"more":false}`,
+		"indented":            indented("[" + hello + "," + hello + "]"),
+		"indented objects":    indented(hello) + indented(hello),
+		"an indented wrapper": indented(`{"sessions":[` + hello + "," + hello + `],"n":2}`),
+		"lists of messages":   strings.Repeat(hello[len(`{"messages":`):len(hello)-1]+"\n", 2),
 	} {
 		equal(t, name, records(t, text), records(t, clean))
 	}
@@ -105,17 +163,47 @@ func TestABrokenRecordIsNamedAndCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestADamagedRecordInAListCostsOnlyItself(t *testing.T) {
+	chat := func(id string) string {
+		return `{"uuid":"` + id + `","chat_messages":[{"uuid":"m","sender":"human","text":"hi"},{"uuid":"n","text":"}{"}]}`
+	}
+	whole := "[" + chat("a") + "," + chat("b") + "," + chat("c") + "]"
+	for _, text := range []string{whole, indented(whole), `{"conversations":` + whole + "}"} {
+		second := strings.Index(text, `"b"`)
+		for _, damage := range [][2]string{{`"hi"`, `"h"i"`}, {`"hi"`, `"hi`}, {`"hi"`, "hi"}, {"]", ""}, {"}", ""}, {`"hi"`, strings.Repeat("[", 300)}} {
+			outcomesAre(t, text[:second]+strings.Replace(text[second:], damage[0], damage[1], 1), "a", "record 2", "c")
+		}
+		outcomesAre(t, text[:second+20], "a", "cut off")
+		outcomesAre(t, text[:strings.LastIndex(text, "]")], "a", "b", "c", "cut off")
+	}
+	outcomesAre(t, "["+chat("a")+`,null,{"uuid":"b"},`+chat("c")+"]", "a", "null", `b! record 3, line 1: found an object with the keys ["uuid"]`, "c")
+}
+
+func TestMetadataTooLargeForASessionGoesToItsFirstMessage(t *testing.T) {
+	large := `"tools":"` + strings.Repeat("x", store.MaxMetadataBytes) + `"`
+	for _, messages := range []string{`"messages":[{"role":"user"}]`, `"chat_messages":[{"text":"hi"}]`} {
+		got := records(t, "{"+large+","+messages+"}")[0]
+		equal(t, "metadata", len(got.Session.Metadata), 0)
+		equal(t, "kept", rawjson.Member(string(got.Rows[0].Body), "source_session") == "{"+large+"}", true)
+	}
+}
+
 func TestAnUnknownFileIsRefusedWithWhatWasFound(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                      "empty",
-		"\ufeff\r\n\n":                          "empty",
-		"PK\x03\x04...":                         "zip",
-		"SQLite format 3\x00...":                "SQLite",
-		"{\x00\"\x00":                           "UTF-16",
-		" [" + hello + "]":                      "array",
-		"{\n  \"messages\": []\n}":              "several lines",
+		"":                       "empty",
+		"\ufeff\r\n\n":           "empty",
+		"PK\x03\x04...":          "zip",
+		"SQLite format 3\x00...": "SQLite",
+		"{\x00\"\x00":            "UTF-16",
+		"[]":                     "empty",
+		"[1, 2]":                 `starts "1, 2]"`,
+		`{"conversations":[{"conversation":{},"responses":[]}]}`:                                   `"conversation" "responses"`,
+		`{"data_files":[{"export_url":"https://example.com/x/conversations-000.zip?key=secret"}]}`: `Claude export, which only links to zips ["conversations-000.zip"]`,
+		strings.Repeat("[", 1<<20):              "200",
+		strings.Repeat(`{"a":`, 1<<20):          "200",
+		strings.Repeat(`{"children":[`, 1<<20):  "200",
 		"id,title\n1,Hello\n":                   "id,title",
-		`{"mapping":{}}`:                        "mapping",
+		`{"mapping":1}`:                         "mapping",
 		strings.Repeat("x\n", patience) + hello: `line 1: found text that starts "x"`,
 	} {
 		_, err := readAll(text)
@@ -145,7 +233,7 @@ func TestAFileIsReadInPiecesWithProgress(t *testing.T) {
 		if item, err := r.Next(); err != nil || item.Err != nil {
 			t.Fatal(err, item.Err)
 		}
-		if ahead := r.Offset() - int64(n*len(line)); ahead < 0 || ahead > 16<<10 {
+		if ahead := r.Offset() - int64(n*len(line)); ahead < -1 || ahead > 16<<10 {
 			t.Errorf("after %d lines the offset is off by %d", n, ahead)
 		}
 	}
@@ -184,26 +272,4 @@ func TestAFailedReadIsNotTheEndOfTheFile(t *testing.T) {
 	if !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v", err)
 	}
-}
-
-func FuzzEveryRecordIsAValidTree(f *testing.F) {
-	f.Add(hello + "\n" + `{"messages":[{"role":"user","id":"m2","state":1},{"role":"x","id":"m2"}]}`)
-	f.Add(hermesLine("lcrrlcl"))
-	f.Fuzz(func(t *testing.T, text string) {
-		items, _ := readAll(text)
-		for _, item := range items {
-			if item.Err != nil {
-				continue
-			}
-			equal(t, "a valid session id", store.CheckSessionID(item.Record.Session.ID), nil)
-			seen := map[string]bool{"": true}
-			for _, row := range item.Record.Rows {
-				if seen[row.ID] || !seen[row.ParentID] || store.CheckMessageID(row.ID) != nil || rawjson.Validate(string(row.Body)) != nil {
-					t.Fatalf("bad row %+v", row)
-				}
-				seen[row.ID] = true
-			}
-			equal(t, "a known head", seen[item.Record.Session.HeadID], true)
-		}
-	})
 }

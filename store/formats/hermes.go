@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
 )
 
@@ -22,16 +21,20 @@ func isHermes(line *object) bool {
 
 // readHermes reads a line of Hermes Agent's export: a session's columns, with either its live
 // rows or all of them.
-func readHermes(line *object, _ contentIDs) (store.Record, error) {
+func readHermes(line *object, _ *reading) (session, error) {
+	messages, err := line.takeMessages("messages")
+	if id := line.id("id"); err != nil && id != "" {
+		return named(sessionID("hermes", id)), err
+	}
+	return hermesRecord(line, messages)
+}
+
+func hermesRecord(line *object, messages []*object) (session, error) {
 	sourceID := line.id("id")
 	if sourceID == "" {
-		return store.Record{}, errors.New(`the session has no "id"`)
+		return session{}, errors.New(`the session has no "id"`)
 	}
 	id := sessionID("hermes", sourceID)
-	messages, err := line.takeMessages("messages")
-	if err != nil {
-		return store.Record{Session: store.Session{ID: id}}, err
-	}
 	if id == sourceID {
 		line.drop("id")
 	}
@@ -40,7 +43,7 @@ func readHermes(line *object, _ contentIDs) (store.Record, error) {
 	for _, row := range record.Rows {
 		record.Session.LastActive = max(record.Session.LastActive, row.Timestamp)
 	}
-	return record, nil
+	return session{Record: record}, nil
 }
 
 func hermesSession(line *object, id, head string) store.Session {
@@ -75,24 +78,13 @@ func hermesSession(line *object, id, head string) store.Session {
 		}
 	}
 	trimSegments(line)
-	s.Metadata = line.metadata()
+	s.Metadata = line.rest()
 	return s
 }
 
 // trimSegments drops the messages from a lineage export's "segments": the line's own list repeats them.
 func trimSegments(line *object) {
-	segments := slices.Collect(rawjson.Elements(line.values["segments"]))
-	if len(segments) == 0 {
-		return
-	}
-	line.set("segments", string(rawjson.AppendList(nil, len(segments), func(dst []byte, i int) []byte {
-		segment := parseObject(segments[i])
-		if !segment.has("messages") {
-			return append(dst, segments[i]...)
-		}
-		segment.drop("messages")
-		return append(dst, segment.json()...)
-	})))
+	line.each("segments", func(segment *object) { segment.drop("messages") })
 }
 
 // A hermesRow has flags where the store has a place in a tree. A row with neither is rewound.

@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"hash"
-	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
@@ -24,8 +24,29 @@ func sessionID(format, id string) string {
 	if store.CheckSessionID(id) == nil {
 		return id
 	}
+	return standIn(format, id)
+}
+
+func standIn(format, id string) string {
 	sum := sha256.Sum256([]byte(id))
 	return fingerprint(sum[:]).id(format)
+}
+
+// takeSessionID takes the first of the keys that has an id. One that the store would refuse stays,
+// and a record with none is named after its content.
+func (o *object) takeSessionID(format string, r *reading, keys ...string) string {
+	for _, key := range keys {
+		if source := o.id(key); source != "" {
+			id := sessionID(format, source)
+			for _, key := range keys {
+				if o.id(key) == id {
+					o.drop(key)
+				}
+			}
+			return id
+		}
+	}
+	return r.ids.next(format, o.raw)
 }
 
 // contentIDs counts the records of one file that have no id, by content.
@@ -47,11 +68,12 @@ func (seen contentIDs) next(format, raw string) string {
 func hashValue(h hash.Hash, raw string) {
 	switch raw[0] {
 	case '{':
-		values := parseObject(raw).values
+		members := parseObject(raw).members
+		slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.key, b.key) })
 		hashText(h, '{', "")
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			hashText(h, ':', key)
-			hashValue(h, values[key])
+		for _, m := range members {
+			hashText(h, ':', m.key)
+			hashValue(h, m.value)
 		}
 		hashText(h, '}', "")
 	case '[':

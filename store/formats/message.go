@@ -1,8 +1,8 @@
 package formats
 
 import (
-	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -14,7 +14,7 @@ var storeKeys = []string{"id", "timestamp", "parent_id", "revision", "origin_id"
 // takeMessages takes a list of objects that each have a role.
 func (o *object) takeMessages(key string) ([]*object, error) {
 	var messages []*object
-	for raw := range rawjson.Elements(o.values[key]) {
+	for raw := range rawjson.Elements(o.get(key)) {
 		if raw[0] != '{' {
 			return nil, fmt.Errorf("%s[%d] is not an object", key, len(messages))
 		}
@@ -29,13 +29,13 @@ func (o *object) takeMessages(key string) ([]*object, error) {
 }
 
 // body returns what remains of a message, in a form that the store accepts.
-func (o *object) body() json.RawMessage {
+func (o *object) body() []byte {
 	for _, key := range storeKeys {
 		if o.has(key) {
 			o.setAside(key)
 		}
 	}
-	content := o.values["content"]
+	content := o.get("content")
 	if kind := rawjson.Kind(content); kind == rawjson.Number || kind == rawjson.Bool {
 		o.setAside("content")
 		o.set("content", `"`+content+`"`)
@@ -43,21 +43,22 @@ func (o *object) body() json.RawMessage {
 	return o.json()
 }
 
-// setAside keeps a member under the prefix "source_", repeated until the key is free.
-func (o *object) setAside(key string) {
+func (o *object) setAside(key string) { o.set(o.aside(key), o.take(key)) }
+
+// aside gives a key the prefix "source_", repeated until the key is free.
+func (o *object) aside(key string) string {
 	free := "source_" + key
 	for o.has(free) {
 		free = "source_" + free
 	}
-	o.set(free, o.values[key])
-	o.drop(key)
+	return free
 }
 
 // maxSeconds is in the year 5138 as seconds and in 1973 as milliseconds, so it tells them apart.
 const maxSeconds = 1e11
 
 // takeTime returns a member as Unix seconds, or 0. Only seconds are taken out: a time in
-// milliseconds or RFC 3339 is converted and also stays as it was written.
+// milliseconds or RFC 3339 (UTC unless it says) is converted and also stays as it was written.
 func (o *object) takeTime(key string) float64 {
 	n, _ := o.number(key)
 	switch {
@@ -67,8 +68,13 @@ func (o *object) takeTime(key string) float64 {
 	case n >= maxSeconds && n < maxSeconds*1000:
 		return n / 1000
 	}
-	if t, err := time.Parse(time.RFC3339, o.text(key)); err == nil && t.Unix() > 0 && t.Unix() < maxSeconds {
-		return float64(t.UnixMicro()) / 1e6
+	text := strings.Replace(o.text(key), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05"} {
+		if text == "" {
+			break
+		} else if t, err := time.Parse(layout, text); err == nil && t.Unix() > 0 && t.Unix() < maxSeconds {
+			return float64(t.UnixMicro()) / 1e6
+		}
 	}
 	return 0
 }

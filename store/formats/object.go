@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -16,61 +15,151 @@ import (
 // An object is a JSON object whose values are still raw. A format takes out the members that
 // have a field in the store and keeps the rest, so a value of an unexpected type is never lost.
 type object struct {
-	raw    string
-	keys   []string
-	values map[string]string
+	raw     string
+	members []member
+	places  map[string]int // only in a large object
 }
 
-// parseObject splits a valid JSON object. Of a repeated key the last value counts, as in JSON.parse.
+// A member that was taken out has no value.
+type member struct{ key, value string }
+
+// parseObject splits a JSON object, and finds no members in any other value.
+// Of a repeated key the last value counts, as in JSON.parse.
 func parseObject(raw string) *object {
-	o := &object{raw: raw, values: map[string]string{}}
+	o := &object{raw: raw}
+	var few [16]member
+	members := few[:0]
 	for key, value := range rawjson.Members(raw) {
-		o.set(key, value)
+		members = append(members, member{key, value})
+	}
+	o.members = make([]member, 0, len(members))
+	for _, m := range members {
+		o.set(m.key, m.value)
 	}
 	return o
 }
 
-func (o *object) set(key, value string) {
-	if _, seen := o.values[key]; !seen {
-		o.keys = append(o.keys, key)
+func (o *object) find(key string) int {
+	if o.places != nil {
+		return o.places[key] - 1
 	}
-	o.values[key] = value
+	for i := range o.members {
+		if o.members[i].key == key {
+			return i
+		}
+	}
+	return -1
 }
 
-func (o *object) has(key string) bool { return o.values[key] != "" }
+func (o *object) get(key string) string {
+	if i := o.find(key); i >= 0 {
+		return o.members[i].value
+	}
+	return ""
+}
+
+func (o *object) set(key, value string) {
+	if i := o.find(key); i >= 0 {
+		o.members[i].value = value
+		return
+	}
+	o.members = append(o.members, member{key, value})
+	if o.places == nil && len(o.members) > 64 {
+		o.places = map[string]int{}
+	}
+	for i := len(o.places); o.places != nil && i < len(o.members); i++ {
+		o.places[o.members[i].key] = i + 1
+	}
+}
+
+func (o *object) has(key string) bool { return o.get(key) != "" }
+
+// take takes out a member of any type, and returns it raw.
+func (o *object) take(key string) (value string) {
+	if i := o.find(key); i >= 0 {
+		value, o.members[i].value = o.members[i].value, ""
+	}
+	return value
+}
 
 func (o *object) drop(keys ...string) {
 	for _, key := range keys {
-		if o.has(key) {
-			o.values[key] = ""
-		}
+		o.take(key)
 	}
 }
 
 // dropNulls drops the members that are null, other than the one named.
 func (o *object) dropNulls(except string) {
-	for _, key := range o.keys {
-		if o.values[key] == "null" && key != except {
-			o.drop(key)
+	for i, m := range o.members {
+		if m.value == "null" && m.key != except {
+			o.members[i].value = ""
 		}
 	}
 }
 
-func (o *object) isList(key string) bool { return rawjson.Kind(o.values[key]) == rawjson.Array }
+// object returns a copy of a member that is an object, or an empty one.
+func (o *object) object(key string) *object { return parseObject(o.get(key)) }
+
+// first returns a copy of the first element of a list.
+func (o *object) first(key string) *object {
+	for element := range rawjson.Elements(o.get(key)) {
+		return parseObject(element)
+	}
+	return parseObject("")
+}
+
+// within lets edit take from a member that is an object. It goes if nothing remains.
+func (o *object) within(key string, edit func(*object)) {
+	if o.isObject(key) {
+		inner := o.object(key)
+		edit(inner)
+		o.set(key, rawjson.View(inner.rest()))
+	}
+}
+
+// each lets edit take from each object in a list.
+func (o *object) each(key string, edit func(*object)) {
+	o.replaceEach(key, func(element string) string {
+		if element[0] != '{' {
+			return element
+		}
+		inner := parseObject(element)
+		edit(inner)
+		return rawjson.View(inner.json())
+	})
+}
+
+func (o *object) replaceEach(key string, replace func(element string) string) {
+	if o.isList(key) && o.get(key) != "[]" {
+		var elements []string
+		for element := range rawjson.Elements(o.get(key)) {
+			elements = append(elements, replace(element))
+		}
+		o.set(key, list(elements))
+	}
+}
+
+func (o *object) isObject(key string) bool { return rawjson.Kind(o.get(key)) == rawjson.Object }
+
+func (o *object) isList(key string) bool { return rawjson.Kind(o.get(key)) == rawjson.Array }
 
 // text returns a member that is a string, or "".
-func (o *object) text(key string) string { return rawjson.Unquote(o.values[key]) }
+func (o *object) text(key string) string { return rawjson.Unquote(o.get(key)) }
 
 // number returns a member that is a number within the range of a float64.
 func (o *object) number(key string) (float64, bool) {
-	n, err := strconv.ParseFloat(o.values[key], 64)
+	raw := o.get(key)
+	if rawjson.Kind(raw) != rawjson.Number {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(raw, 64)
 	return n, err == nil
 }
 
 // id returns a member that is a string, or the digits of one that is a number, or "".
 func (o *object) id(key string) string {
 	if _, ok := o.number(key); ok {
-		return o.values[key]
+		return o.get(key)
 	}
 	return o.text(key)
 }
@@ -78,12 +167,22 @@ func (o *object) id(key string) string {
 // takeText takes a member that is a string of at most limit bytes.
 func (o *object) takeText(key string, limit int) string {
 	text := o.text(key)
-	if rawjson.Kind(o.values[key]) != rawjson.String || len(text) > limit {
+	if rawjson.Kind(o.get(key)) != rawjson.String || len(text) > limit {
 		return ""
 	}
 	o.drop(key)
 	return text
 }
+
+// takeString takes a member that is a string and not empty, and returns it raw.
+func (o *object) takeString(key string) string {
+	if !isText(o.get(key)) {
+		return ""
+	}
+	return o.take(key)
+}
+
+func isText(raw string) bool { return len(raw) > len(`""`) && raw[0] == '"' }
 
 // takeLabel takes a member that the store accepts as a source, a model or the like.
 func (o *object) takeLabel(key string) string {
@@ -95,7 +194,7 @@ func (o *object) takeLabel(key string) string {
 
 // takeFlag takes a boolean, or the 0 or 1 that SQLite has for one.
 func (o *object) takeFlag(key string, absent bool) bool {
-	switch o.values[key] {
+	switch o.get(key) {
 	case "true", "1", "1.0", `"1"`:
 		o.drop(key)
 		return true
@@ -119,42 +218,69 @@ func (o *object) takeCount(key string) int64 {
 }
 
 // json joins the remaining members again.
-func (o *object) json() json.RawMessage {
+func (o *object) json() []byte {
 	size := 2
-	for key, value := range o.values {
-		if value != "" {
-			size += len(key) + len(value) + 4
+	for _, m := range o.members {
+		if m.value != "" {
+			size += len(m.key) + len(m.value) + 4
 		}
 	}
 	out := append(make([]byte, 0, size), '{')
-	for _, key := range o.keys {
-		if !o.has(key) {
+	for _, m := range o.members {
+		if m.value == "" {
 			continue
 		}
 		if len(out) > 1 {
 			out = append(out, ',')
 		}
-		out = append(rawjson.AppendString(out, key), ':')
-		out = append(out, o.values[key]...)
+		out = append(append(rawjson.AppendString(out, m.key), ':'), m.value...)
 	}
 	return append(out, '}')
 }
 
-// metadata is like json, but nil when no member remains.
-func (o *object) metadata() json.RawMessage {
+// rest is like json, but nil when no member remains.
+func (o *object) rest() []byte {
 	if out := o.json(); len(out) > len("{}") {
 		return out
 	}
 	return nil
 }
 
+func (o *object) keys() []string {
+	keys := make([]string, len(o.members))
+	for i, m := range o.members {
+		keys[i] = m.key
+	}
+	return keys
+}
+
 func (o *object) describe() string {
 	const shown = 8
-	switch {
-	case len(o.keys) == 0:
+	switch keys := o.keys(); {
+	case len(keys) == 0:
 		return "an empty object"
-	case len(o.keys) > shown:
-		return fmt.Sprintf("an object with the keys %.40q and %d more", o.keys[:shown], len(o.keys)-shown)
+	case len(keys) > shown:
+		return fmt.Sprintf("an object with the keys %.40q and %d more", keys[:shown], len(keys)-shown)
+	default:
+		return fmt.Sprintf("an object with the keys %.40q", keys)
 	}
-	return fmt.Sprintf("an object with the keys %.40q", o.keys)
+}
+
+func quote(text string) string {
+	return rawjson.View(rawjson.AppendString(make([]byte, 0, len(text)+len(text)/16+2), text))
+}
+
+func list(elements []string) string { return "[" + strings.Join(elements, ",") + "]" }
+
+// compact removes, in place, the white space between the tokens of valid JSON.
+func compact(raw []byte) []byte {
+	text, out, from := rawjson.View(raw), raw[:0], 0
+	for i := 0; i < len(text); i++ {
+		if text[i] == '"' {
+			i = rawjson.StringEnd(text, i) - 1
+		} else if text[i] <= ' ' {
+			out, from = append(out, text[from:i]...), i+1
+		}
+	}
+	return append(out, text[from:]...)
 }

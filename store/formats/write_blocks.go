@@ -48,13 +48,13 @@ func outBlocks(body *object) []outBlock {
 			}
 		}
 	}
-	add(outParts(body.values["parts"]))
-	add(outParts(body.values["content"]))
+	add(outParts(body.get("parts")))
+	add(outParts(body.get("content")))
 	add(outWords(outText, cmp.Or(body.text("text"), body.text("refusal"))))
-	add(outEach(body.values["attachments"], outAttachment))
-	add(outEach(body.values["tool_calls"], outToolCall))
-	add(outEach(body.values["toolInvocations"], outInvocation))
-	if call := body.values["function_call"]; rawjson.Kind(call) == rawjson.Object {
+	add(outEach(body.get("attachments"), outAttachment))
+	add(outEach(body.get("tool_calls"), outToolCall))
+	add(outEach(body.get("toolInvocations"), outInvocation))
+	if call := body.get("function_call"); rawjson.Kind(call) == rawjson.Object {
 		add(outToolCall(parseObject(call)))
 	}
 	if !seen[outReasoning] {
@@ -99,25 +99,25 @@ func outPart(part *object) []outBlock {
 		return outWords(outText, part.text("refusal"))
 	case strings.HasSuffix(kind, "text") || kind == "" && part.has("text"):
 		return outWords(outText, cmp.Or(part.text("text"), part.text("value")))
-	case kind == "image_url" && rawjson.Kind(part.values["image_url"]) == rawjson.Object:
-		return []outBlock{{kind: outImage, url: parseObject(part.values["image_url"]).text("url"), native: part.raw}}
+	case kind == "image_url" && rawjson.Kind(part.get("image_url")) == rawjson.Object:
+		return []outBlock{{kind: outImage, url: parseObject(part.get("image_url")).text("url"), native: part.raw}}
 	case kind == "image_url" || kind == "input_image" || kind == "image":
-		source := parseObject(part.values["source"])
+		source := parseObject(part.get("source"))
 		url := cmp.Or(part.text("image_url"), part.text("image"), source.text("url"))
 		if source.text("type") == "base64" {
 			url = "data:" + source.text("media_type") + ";base64," + source.text("data")
 		}
 		return []outBlock{{kind: outImage, url: url}}
 	case kind == "input_audio" || kind == "file" && part.has("file"):
-		return []outBlock{{kind: outFile, name: cmp.Or(parseObject(part.values["file"]).text("filename"), kind), native: part.raw}}
+		return []outBlock{{kind: outFile, name: cmp.Or(parseObject(part.get("file")).text("filename"), kind), native: part.raw}}
 	case kind == "file":
 		return outAttachment(part)
 	case kind == "tool-invocation":
-		return outInvocation(parseObject(part.values["toolInvocation"]))
+		return outInvocation(parseObject(part.get("toolInvocation")))
 	case kind == "tool_use":
-		return []outBlock{{kind: outCall, id: part.text("id"), name: part.text("name"), text: textOrJSON(part.values["input"])}}
+		return []outBlock{{kind: outCall, id: part.text("id"), name: part.text("name"), text: textOrJSON(part.get("input"))}}
 	case kind == "tool_result":
-		return []outBlock{{kind: outResult, id: part.text("tool_use_id"), name: part.text("name"), text: outputText(part.values["content"])}}
+		return []outBlock{{kind: outResult, id: part.text("tool_use_id"), name: part.text("name"), text: outputText(part.get("content"))}}
 	case kind == "tool-result":
 		return outInvocation(part)[1:]
 	case kind == "dynamic-tool" || strings.HasPrefix(kind, "tool-"):
@@ -131,16 +131,16 @@ func outPart(part *object) []outBlock {
 // outInvocation reads the AI SDK's record of a call, which holds its result too once there is one.
 func outInvocation(part *object) []outBlock {
 	name := cmp.Or(part.text("toolName"), strings.TrimPrefix(part.text("type"), "tool-"))
-	return outExchange(part.text("toolCallId"), name, cmp.Or(part.values["input"], part.values["args"]),
-		cmp.Or(part.values["errorText"], part.values["output"], part.values["result"]))
+	return outExchange(part.text("toolCallId"), name, cmp.Or(part.get("input"), part.get("args")),
+		cmp.Or(part.get("errorText"), part.get("output"), part.get("result")))
 }
 
 func outToolCall(call *object) []outBlock {
-	id, result := call.text("id"), call.values["result"]
-	if function := call.values["function"]; rawjson.Kind(function) == rawjson.Object {
+	id, result := call.text("id"), call.get("result")
+	if function := call.get("function"); rawjson.Kind(function) == rawjson.Object {
 		call = parseObject(function)
 	}
-	return outExchange(id, call.text("name"), call.values["arguments"], result)
+	return outExchange(id, call.text("name"), call.get("arguments"), result)
 }
 
 func outExchange(id, name, input, output string) []outBlock {

@@ -98,7 +98,7 @@ func (e *hermesEncoder) columns(s *store.Session) []byte {
 	}
 	extra.makeRoom("messages")
 	extra.keepOnlyAs(rawjson.String, hermesSessionTexts...)
-	if config := textOrJSON(extra.values["model_config"]); rawjson.Validate(config) != nil || rawjson.Kind(rawjson.Trim(config)) != rawjson.Object {
+	if config := textOrJSON(extra.get("model_config")); rawjson.Validate(config) != nil || rawjson.Kind(rawjson.Trim(config)) != rawjson.Object {
 		extra.keepOnlyAs(rawjson.Null, "model_config")
 	}
 	if s.CostUSD > 0 && !extra.has("actual_cost_usd") && !extra.has("estimated_cost_usd") {
@@ -177,7 +177,7 @@ func (o *object) makeRoom(keys ...string) {
 // keepOnlyAs sets aside the members that are neither of a kind nor null.
 func (o *object) keepOnlyAs(kind string, keys ...string) {
 	for _, key := range keys {
-		if found := rawjson.Kind(o.values[key]); found != kind && found != rawjson.Null {
+		if found := rawjson.Kind(o.get(key)); found != kind && found != rawjson.Null {
 			o.makeRoom(key)
 		}
 	}

@@ -69,7 +69,7 @@ func (e *markdownEncoder) message(m *store.Message) {
 		heading += " (unfinished)"
 	}
 	for _, flag := range []string{"hidden", "redacted"} {
-		if body.values[flag] == "true" {
+		if body.get(flag) == "true" {
 			heading += " (" + flag + ")"
 		}
 	}

@@ -89,7 +89,7 @@ func openAITurns(body *object) (turns []*object) {
 
 func openAITurn(body *object, said, calls []outBlock) *object {
 	turn := parseObject("{}")
-	turn.set("role", body.values["role"])
+	turn.set("role", body.get("role"))
 	turn.set("content", openAIContent(said))
 	if len(calls) == 0 && len(said) == 0 {
 		turn.set("content", `""`)
@@ -100,8 +100,8 @@ func openAITurn(body *object, said, calls []outBlock) *object {
 		turn.set("tool_calls", openAICalls(calls))
 	}
 	for _, key := range []string{"name", "tool_call_id", "weight"} {
-		if body.has(key) && body.values[key] != "null" {
-			turn.set(key, body.values[key])
+		if body.has(key) && body.get(key) != "null" {
+			turn.set(key, body.get(key))
 		}
 	}
 	return turn

@@ -1,0 +1,263 @@
+package formats
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/internal/zipfile"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+const (
+	// What is read of a zip may unpack to freeBytes, or to maxRatio times its size. Chats reach
+	// about 10 times, and DEFLATE itself 1,032.
+	freeBytes = 32 << 20
+	maxRatio  = 400
+	// maxPackedRecord bounds a record in a zip, where a small file could otherwise fill the memory.
+	maxPackedRecord = 64 << 20
+	// maxZipDepth is how many zips may lie inside one another.
+	maxZipDepth = 3
+	// seekMarks is how many marks a compressed zip inside the file gets, if it is as large as the file.
+	seekMarks = 256
+)
+
+// An archive is a source of the records in a zip's JSON files, and holds the files that they attach.
+type archive struct {
+	size        int64
+	room        int64           // how much more may be unpacked
+	texts       []zipfile.Entry // still to be read
+	files       []zipfile.Entry // all, by base name
+	done, total int64           // bytes of texts
+	current     *scanner
+	problems    []piece
+}
+
+func openArchive(file *io.SectionReader) (*archive, error) {
+	a := &archive{size: file.Size(), room: max(freeBytes, maxRatio*file.Size())}
+	if err := a.list(file, 1); errors.Is(err, store.ErrTooLarge) {
+		return nil, err
+	} else if err != nil {
+		return nil, store.ErrInvalid.With("nothing to import: found a zip that cannot be read: %v", err)
+	}
+	a.choose()
+	for _, e := range a.texts {
+		if err := a.spend(e); err != nil {
+			return nil, err
+		}
+		a.total += e.Size
+	}
+	if a.total == 0 {
+		names := make([]string, min(len(a.files), 8))
+		for i := range names {
+			names[i] = a.files[i].Name
+		}
+		return nil, unknownFormat(fmt.Sprintf("found a zip without conversations, which holds %d files %.60q", len(a.files), names))
+	}
+	slices.SortStableFunc(a.files, func(x, y zipfile.Entry) int { return cmp.Compare(baseName(x), baseName(y)) })
+	a.findMissingShards()
+	return a, nil
+}
+
+func baseName(e zipfile.Entry) string { return e.Name[strings.LastIndexAny(e.Name, `/\`)+1:] }
+
+func (a *archive) spend(e zipfile.Entry) error {
+	if e.Size > a.room {
+		a.room = -1
+		return store.ErrTooLarge.With("%.80q makes the zip unpack to more than %d times its size, as a zip bomb does; "+
+			"if you trust it, unpack it and import its files", e.Name, maxRatio)
+	}
+	a.room -= e.Size
+	return nil
+}
+
+// list adds a zip's files, and those of the zips in it.
+func (a *archive) list(file *io.SectionReader, depth int) error {
+	entries, err := zipfile.List(file)
+	if err != nil {
+		return err
+	}
+	// A zip beside the conversations is something that the user had uploaded.
+	isExport := slices.ContainsFunc(entries, isShard)
+	for _, e := range entries {
+		name := baseName(e)
+		if name == "" || strings.HasPrefix(name, "._") { // a folder, or macOS's notes on a file
+			continue
+		}
+		if isExport || !strings.EqualFold(path.Ext(name), ".zip") || isUpload(e) {
+			a.files = append(a.files, e)
+			continue
+		}
+		if depth == maxZipDepth {
+			return store.ErrTooLarge.With("more than %d zips lie inside one another; unpack the outer ones", maxZipDepth)
+		}
+		if err := a.spend(e); err != nil {
+			return err
+		}
+		inner, err := e.Section(max(1<<20, max(a.size, e.Size)/seekMarks))
+		if err == nil {
+			err = a.list(inner, depth+1)
+		}
+		if errors.Is(err, store.ErrTooLarge) {
+			return err
+		} else if err != nil {
+			return fmt.Errorf("%.80q: %w", e.Name, err)
+		}
+	}
+	return nil
+}
+
+// isShard matches conversations.json, conversations-000.json and so on.
+func isShard(e zipfile.Entry) bool {
+	rest, ok := strings.CutPrefix(baseName(e), "conversations")
+	return ok && strings.TrimLeft(rest, "-_0123456789") == ".json"
+}
+
+func isUpload(e zipfile.Entry) bool {
+	return strings.HasPrefix(baseName(e), "file-") || strings.HasPrefix(baseName(e), "file_")
+}
+
+// choose picks an export's conversations or, in any other zip, every JSON file.
+func (a *archive) choose() {
+	isExport := slices.ContainsFunc(a.files, isShard)
+	for _, e := range a.files {
+		kind := strings.ToLower(path.Ext(e.Name))
+		if isShard(e) || !isExport && (kind == ".json" || kind == ".jsonl" || kind == ".ndjson") {
+			a.texts = append(a.texts, e)
+		}
+	}
+	if isExport {
+		slices.SortStableFunc(a.texts, func(x, y zipfile.Entry) int {
+			return cmp.Or(cmp.Compare(len(baseName(x)), len(baseName(y))), cmp.Compare(baseName(x), baseName(y)))
+		})
+	}
+}
+
+// findMissingShards holds the archive to ChatGPT's manifest.
+func (a *archive) findMissingShards() {
+	manifest := rawjson.View(a.load("export_manifest.json", 16<<20))
+	if rawjson.Validate(manifest) != nil {
+		return
+	}
+	for raw := range rawjson.Elements(parseObject(manifest).object("logical_files").object("conversations.json").get("files")) {
+		if name := path.Base(rawjson.Unquote(raw)); a.find(name) == nil {
+			a.problems = append(a.problems, piece{place: fmt.Sprintf("%.80s", name), err: errors.New("the export's manifest lists this file, but the zip lacks it")})
+		}
+	}
+}
+
+func (a *archive) offset() int64 {
+	done := a.done
+	if a.current != nil {
+		done += a.current.offset()
+	}
+	return share(a.size, done, a.total)
+}
+
+func (a *archive) next() (piece, error) {
+	for a.room >= 0 && len(a.texts) > 0 {
+		e := a.texts[0]
+		p, err := a.nextIn(e)
+		if err != nil {
+			a.texts, a.current, a.done = a.texts[1:], nil, a.done+e.Size
+		}
+		switch {
+		case err == nil:
+			p.place = e.Name + ", " + p.place
+			return p, nil
+		case errors.Is(err, store.ErrTooLarge):
+			return piece{}, store.ErrTooLarge.With("%.80q: %v; unpack the zip and import that file", e.Name, err)
+		case !errors.Is(err, io.EOF):
+			return piece{place: e.Name, err: err}, nil
+		}
+	}
+	if a.room < 0 {
+		return piece{}, store.ErrTooLarge.With("the zip's attachments unpack to more than %d times its size, as a zip bomb does", maxRatio)
+	}
+	if len(a.problems) == 0 {
+		return piece{}, io.EOF
+	}
+	p := a.problems[0]
+	a.problems = a.problems[1:]
+	return p, nil
+}
+
+func (a *archive) nextIn(e zipfile.Entry) (piece, error) {
+	if a.current == nil {
+		text, err := e.Open()
+		if err != nil {
+			return piece{}, err
+		}
+		a.current = newScanner(text, maxPackedRecord)
+	}
+	return a.current.next()
+}
+
+// find returns the file whose name is id, or id and then punctuation, as in "file-1-cat.png".
+func (a *archive) find(id string) *zipfile.Entry {
+	i, _ := slices.BinarySearchFunc(a.files, id, func(e zipfile.Entry, id string) int { return cmp.Compare(baseName(e), id) })
+	if i < len(a.files) && id != "" {
+		// These sort before letters and digits, so the first name with the prefix decides.
+		if rest, ok := strings.CutPrefix(baseName(a.files[i]), id); ok && (rest == "" || strings.IndexByte(" #-.", rest[0]) >= 0) {
+			return &a.files[i]
+		}
+	}
+	return nil
+}
+
+// load returns a file's bytes, or nil if it is missing, damaged or larger than limit.
+func (a *archive) load(id string, limit int) []byte {
+	e := a.find(id)
+	if e == nil || e.Size > int64(limit) || a.spend(*e) != nil {
+		return nil
+	}
+	r, err := e.Open()
+	if err != nil {
+		return nil
+	}
+	content := make([]byte, e.Size+1) // the read of one more byte is what checks the others
+	for n := 0; err == nil; {
+		var more int
+		more, err = r.Read(content[n:])
+		n += more
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil
+	}
+	return content[:e.Size]
+}
+
+// signatures tell a file's type, since newer exports call every file ".dat".
+var signatures = []struct {
+	at         int
+	mark, kind string
+}{
+	{0, "\x89PNG", "image/png"}, {0, "\xff\xd8\xff", "image/jpeg"}, {0, "GIF8", "image/gif"}, {8, "WEBP", "image/webp"},
+	{8, "WAVE", "audio/wav"}, {0, "%PDF", "application/pdf"},
+}
+
+// dataURL returns a file as a JSON string of at most limit bytes, or "" if it cannot.
+func (a *archive) dataURL(id, mediaType string, limit int) string {
+	const longestType = 100
+	content := a.load(id, (limit-2*longestType)/4*3)
+	if content == nil {
+		return ""
+	}
+	if mediaType == "" || len(mediaType) > longestType || strings.Trim(mediaType, "abcdefghijklmnopqrstuvwxyz0123456789/.+-") != "" {
+		mediaType = "application/octet-stream"
+	}
+	for _, s := range signatures {
+		if strings.HasPrefix(rawjson.View(content[min(s.at, len(content)):]), s.mark) {
+			mediaType = s.kind
+		}
+	}
+	url := make([]byte, 0, base64.StdEncoding.EncodedLen(len(content))+2*longestType)
+	url = base64.StdEncoding.AppendEncode(append(url, `"data:`+mediaType+";base64,"...), content)
+	return rawjson.View(append(url, '"'))
+}

@@ -1,0 +1,210 @@
+package formats
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+const (
+	// A read may be a call into the host, so it is large.
+	readSize = 256 << 10
+	// maxRecordBytes bounds the JSON of one conversation, which is held whole.
+	maxRecordBytes = 1 << 30
+	// maxDepth leaves room for a backup's line around a message.
+	maxDepth = rawjson.MaxDepth + 3
+	// maxReplyDepth bounds the nesting of replies in "children", two levels to a message.
+	maxReplyDepth = 100_000
+	endOfText     = -1
+)
+
+var (
+	errCutOff  = errors.New("not valid JSON: the file is cut off here")
+	errSyntax  = errors.New("not valid JSON: a quote, comma or bracket is missing or out of place")
+	errTooDeep = fmt.Errorf("JSON is nested more than %d deep", rawjson.MaxDepth)
+)
+
+// A window looks ahead in a text, as far as one record. Its methods count from the window's start.
+type window struct {
+	raw    *bufio.Reader
+	in     io.Reader
+	buf    []byte
+	start  int
+	limit  int
+	loaded int64 // bytes of the file, before they are decoded
+	line   int
+	err    error // why there is no more text
+	stack  []byte
+}
+
+func (w *window) open(file io.Reader, limit int) {
+	w.raw = bufio.NewReaderSize(counter{file, &w.loaded}, readSize)
+	w.in = transform.NewReader(w.raw, unicode.BOMOverride(transform.Nop))
+	w.limit, w.line = limit, 1
+}
+
+type counter struct {
+	io.Reader
+	total *int64
+}
+
+func (c counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	*c.total += int64(n)
+	return n, err
+}
+
+func (w *window) offset() int64 { return max(0, w.loaded-int64(w.raw.Buffered()+len(w.text()))) }
+
+// text is good until the next fill.
+func (w *window) text() string { return rawjson.View(w.buf[w.start:]) }
+
+func (w *window) advance(n int) {
+	w.line += strings.Count(w.text()[:n], "\n")
+	w.start += n
+}
+
+// fill widens the window, and reports whether it could.
+func (w *window) fill() bool {
+	held := w.buf[w.start:]
+	if w.err == nil && len(held) > w.limit {
+		w.err = store.ErrTooLarge.With("the record at line %d is larger than %d MiB", w.line, w.limit>>20)
+	}
+	if w.err != nil {
+		return false
+	}
+	size := len(held) + max(readSize, len(held)/2)
+	if size > cap(w.buf) || cap(w.buf) > 16*size {
+		w.buf = make([]byte, 0, size+readSize)
+	}
+	w.buf, w.start = append(w.buf[:0], held...), 0
+	for w.err == nil && len(w.buf) < size {
+		var n int
+		n, w.err = w.in.Read(w.buf[len(w.buf):size])
+		w.buf = w.buf[:len(w.buf)+n]
+	}
+	return len(w.buf) > len(held)
+}
+
+// peek returns the first byte from i on that is not white space or a comma, and its place.
+func (w *window) peek(i int) (at, c int) {
+	for ; w.start+i < len(w.buf) || w.fill(); i++ {
+		if c := w.buf[w.start+i]; !isSpace(c) && c != ',' {
+			return i, int(c)
+		}
+	}
+	return i, endOfText
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+
+// skipBlanks moves to the next value and returns its first byte. It passes byte order marks too,
+// which joining files leaves behind.
+func (w *window) skipBlanks() int {
+	for {
+		if len(w.text()) < 64 && !w.fill() && w.text() == "" {
+			return endOfText
+		}
+		switch text := w.text(); {
+		case isSpace(text[0]) || text[0] == ',':
+			w.advance(len(text) - len(strings.TrimLeft(text, " \t\r\n,")))
+		case strings.HasPrefix(text, "\ufeff"):
+			w.advance(len("\ufeff"))
+		default:
+			return int(text[0])
+		}
+	}
+}
+
+// skipTo moves to the next place that starts with mark, or else to the end.
+func (w *window) skipTo(mark string) bool {
+	for {
+		if i := strings.Index(w.text(), mark); i >= 0 {
+			w.advance(i)
+			return true
+		}
+		if w.advance(max(0, len(w.text())-len(mark))); !w.fill() {
+			w.advance(len(w.text()))
+			return false
+		}
+	}
+}
+
+// measure finds the end of the value at i, or the place where it plainly goes wrong. It checks
+// just enough that a broken record is noticed before it swallows those after it. A value is deep
+// if it nests further than only a backup's line or a tree of replies may.
+func (w *window) measure(i int) (end int, deep bool, err error) {
+	const replies, reply, closed, bare = 'R', 'r', '"', '0'
+	text, stack := w.text(), w.stack[:0]
+	last, inReplies, afterChildren := byte(':'), 0, false
+	for ; ; i++ {
+		if i == len(text) {
+			if !w.fill() {
+				return i, deep, errCutOff
+			}
+			text = w.text()
+		}
+		c, top := text[i], byte(0)
+		if len(stack) > 0 {
+			top = stack[len(stack)-1]
+		} else if last == bare && (isSpace(c) || c == ',' || c == ']' || c == '}') {
+			return i, false, nil
+		}
+		switch c {
+		case ' ', '\n', '\r', '\t':
+			continue
+		case ',', ':':
+			last = c
+			continue
+		case '"':
+			if last == closed || last == bare {
+				return i, deep, errSyntax
+			}
+			end := rawjson.StringEnd(text, i)
+			for end == len(text) && w.fill() {
+				text = w.text()
+				end = rawjson.StringEnd(text, i)
+			}
+			afterChildren, i = text[i:end] == `"children"`, end-1
+		case '{', '[':
+			if last == closed || last == bare || last != ':' && (top == '{' || top == reply) {
+				return i, deep, errSyntax
+			}
+			if last = c; c == '[' && afterChildren && top != '[' && top != replies {
+				c, inReplies = replies, inReplies+1
+			} else if c == '{' && top == replies {
+				c, inReplies = reply, inReplies+1
+			}
+			stack = append(stack, c)
+			w.stack, deep = stack, deep || len(stack) > rawjson.MaxDepth
+			if len(stack)-inReplies > maxDepth || inReplies > maxReplyDepth {
+				return i, deep, errTooDeep
+			}
+			continue
+		case '}', ']':
+			if top == 0 || (c == '}') != (top == '{' || top == reply) {
+				return i, deep, errSyntax
+			}
+			if stack = stack[:len(stack)-1]; top == replies || top == reply {
+				inReplies--
+			}
+		default:
+			if last == closed {
+				return i, deep, errSyntax
+			}
+			last = bare
+			continue
+		}
+		if last = closed; len(stack) == 0 {
+			return i + 1, deep, nil
+		}
+	}
+}
