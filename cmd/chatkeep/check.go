@@ -3,12 +3,18 @@ package main
 import "github.com/spf13/cobra"
 
 func (a *app) checkCommand() *cobra.Command {
-	return &cobra.Command{
+	var reindex bool
+	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Check that the database is consistent",
-		Long:  "Check that the database is consistent. It changes nothing, and exits with 4 if it finds a problem.",
+		Long:  "Check that the database is consistent. Without --reindex it changes nothing.\nIt exits with 4 if it finds a problem.",
 		Args:  cobra.NoArgs,
 		RunE: a.withStore(func(c client, _ []string) error {
+			if reindex {
+				if _, err := c.send("POST", "/api/reindex", nil); err != nil {
+					return err
+				}
+			}
 			report, err := c.get("/api/check", nil)
 			if err != nil {
 				return err
@@ -30,4 +36,6 @@ func (a *app) checkCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	cmd.Flags().BoolVar(&reindex, "reindex", false, "first rebuild the search index from the messages")
+	return cmd
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
 )
 
@@ -26,12 +26,15 @@ type client struct {
 	backend backend
 }
 
-// do runs a request to its end. progress, which may be nil, is given each progress step.
-func (c client) do(req api.Request, progress func(gjson.Result)) (gjson.Result, error) {
+func (c client) do(req api.Request) (gjson.Result, error) {
 	if err := c.ctx.Err(); err != nil {
 		return gjson.Result{}, err
 	}
-	step := c.backend.Handle(req)
+	return c.finish(c.backend.Handle(req), nil)
+}
+
+// finish runs a response to its end. progress, which may be nil, is given each progress step.
+func (c client) finish(step api.Response, progress func(gjson.Result)) (gjson.Result, error) {
 	for step.Status == api.StatusProgress {
 		if progress != nil {
 			progress(gjson.ParseBytes(step.Body))
@@ -42,18 +45,42 @@ func (c client) do(req api.Request, progress func(gjson.Result)) (gjson.Result, 
 		}
 		step = step.Rest.Next()
 	}
-	reply := gjson.ParseBytes(step.Body)
-	if step.Status != http.StatusOK {
-		return gjson.Result{}, errors.New(reply.Get("detail").Str)
+	if step.Rest != nil {
+		step.Rest.Close()
 	}
-	return reply, nil
+	if step.Status != http.StatusOK {
+		return gjson.Result{}, c.failure(step)
+	}
+	return gjson.ParseBytes(step.Body), nil
+}
+
+// A refusal is an error that the API gave.
+type refusal struct {
+	status int
+	detail string
+}
+
+func (r *refusal) Error() string { return r.detail }
+
+// Unwrap lets a hub's refusal pass through [api.Failure] in its own words.
+func (r *refusal) Unwrap() error { return store.ErrUnavailable.With("%s", r.detail) }
+
+func (c client) failure(step api.Response) error {
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
+	detail := gjson.GetBytes(step.Body, "detail").Str
+	if step.Status == http.StatusUnauthorized {
+		detail = "the hub does not accept the token in CHATKEEP_TOKEN: " + detail
+	}
+	return &refusal{step.Status, detail}
 }
 
 func (c client) get(path string, query url.Values) (gjson.Result, error) {
 	if len(query) > 0 {
 		path += "?" + query.Encode()
 	}
-	return c.do(api.Request{Method: http.MethodGet, Target: path}, nil)
+	return c.do(api.Request{Method: http.MethodGet, Target: path})
 }
 
 // params is the JSON body of a write.
@@ -67,7 +94,7 @@ func (c client) send(method, path string, p params) (gjson.Result, error) {
 			return gjson.Result{}, fmt.Errorf("encoding the request: %w", err)
 		}
 	}
-	return c.do(req, nil)
+	return c.do(req)
 }
 
 const pageSize = 500

@@ -67,10 +67,17 @@ func (a *app) openStore(create bool) (*store.Store, string, error) {
 	return st, path, nil
 }
 
-// withStore makes a command that runs on an existing database. It runs no maintenance:
+// withStore makes a command that runs on a hub or an existing database. It runs no maintenance:
 // a command removes what it has shown and nothing more.
 func (a *app) withStore(run func(c client, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
+		if a.hubURL != "" {
+			h, err := a.openHub(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return run(client{cmd.Context(), h}, args)
+		}
 		st, _, err := a.openStore(false)
 		if err != nil {
 			return err

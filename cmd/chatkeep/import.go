@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"io/fs"
 	"os"
-	"strconv"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,12 +22,16 @@ func (a *app) importCommand() *cobra.Command {
 	var restoreDeleted bool
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Import Hermes or OpenAI JSONL files",
+		Short: "Import backups and other tools' exports",
 		Long: `Import files of any size. The format is detected, and "-" reads standard input.
+
+  chatkeep's own backups     ChatGPT (zip or JSON)    Claude      Open WebUI    LibreChat
+  Hermes (export, state.db)  OpenAI JSONL             ShareGPT    AI SDK UIMessage lists
 
 Importing a file again adds nothing, so an interrupted import can simply be repeated.
 A broken record is skipped and named, the rest import, and the exit code is 4.`,
-		Example: `  chatkeep import sessions.jsonl
+		Example: `  chatkeep import chatgpt-export.zip ~/.hermes/state.db
+  chatkeep import backup.jsonl --url https://chats.example.com
   hermes sessions export - | chatkeep import -`,
 		Args: needs("the files to import", cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -35,11 +40,18 @@ A broken record is skipped and named, the rest import, and the exit code is 4.`,
 					return err
 				}
 			}
+			if a.hubURL != "" {
+				h, err := a.openHub(cmd.Context())
+				if err != nil {
+					return err
+				}
+				return a.importFiles(cmd.Context(), uploader{h}, names, restoreDeleted)
+			}
 			st, _, err := a.openStore(true)
 			if err != nil {
 				return err
 			}
-			err = a.importFiles(client{cmd.Context(), api.New(st)}, names, restoreDeleted)
+			err = a.importFiles(cmd.Context(), st, names, restoreDeleted)
 			if err == nil {
 				err = st.Tend()
 			}
@@ -51,11 +63,14 @@ A broken record is skipped and named, the rest import, and the exit code is 4.`,
 }
 
 // importFiles goes on past a file that fails.
-func (a *app) importFiles(c client, names []string, restoreDeleted bool) error {
+func (a *app) importFiles(ctx context.Context, dest api.Importer, names []string, restoreDeleted bool) error {
 	var failures []error
 	var broken int64
 	for _, name := range names {
-		report, err := a.importFile(c, name, restoreDeleted)
+		if ext := len(name) - len("-wal"); ext > 0 && slices.Contains(names, name[:ext]) && (name[ext:] == "-wal" || name[ext:] == "-shm") {
+			continue // "state.db*" names them, and they are read with the database
+		}
+		report, err := a.importFile(ctx, dest, name, restoreDeleted)
 		if errors.Is(err, context.Canceled) {
 			return &exitError{exitInterrupted, "interrupted; the sessions imported so far are whole, and importing again adds the rest"}
 		}
@@ -65,7 +80,7 @@ func (a *app) importFiles(c client, names []string, restoreDeleted bool) error {
 		}
 		a.printReport(name, report)
 		for _, skipped := range report.Get("skipped").Array() {
-			if !skipped.Get("deleted").Bool() {
+			if !skipped.Get("deleted").Bool() && !skipped.Get("blank").Bool() {
 				broken++
 			}
 		}
@@ -76,19 +91,32 @@ func (a *app) importFiles(c client, names []string, restoreDeleted bool) error {
 	return errors.Join(failures...)
 }
 
-func (a *app) importFile(c client, name string, restoreDeleted bool) (gjson.Result, error) {
-	file, release, err := a.openInput(c.ctx, name)
+func (a *app) importFile(ctx context.Context, dest api.Importer, name string, restoreDeleted bool) (gjson.Result, error) {
+	file, release, err := a.openInput(ctx, name)
 	if err != nil {
 		return gjson.Result{}, err
 	}
 	defer release()
+	req := api.Request{File: file}
+	if target, err := filepath.EvalSymlinks(name); err == nil && name != "-" {
+		// A SQLite database's newest writes are in its log.
+		wal, release, err := a.openInput(ctx, target+"-wal")
+		if err == nil {
+			defer release()
+		} else if errors.Is(err, fs.ErrPermission) {
+			return gjson.Result{}, err
+		}
+		req.WAL = wal
+	}
 	var progress func(gjson.Result)
 	if a.canRedraw {
 		progress = a.drawProgress
-		defer a.notef(clearLine)
+		defer a.clearProgress()
 	}
-	target := "/api/import?restore_deleted=" + strconv.FormatBool(restoreDeleted)
-	return c.do(api.Request{Method: http.MethodPost, Target: target, File: file}, progress)
+	if err := ctx.Err(); err != nil {
+		return gjson.Result{}, err
+	}
+	return client{ctx: ctx}.finish(api.ImportInto(dest, req, restoreDeleted), progress)
 }
 
 // openInput opens a file for reading at any offset. A pipe is copied to a temporary file first.
@@ -149,6 +177,12 @@ func spool(ctx context.Context, from io.Reader) (*io.SectionReader, func(), erro
 
 const clearLine = "\r\x1b[K"
 
+func (a *app) clearProgress() {
+	if a.canRedraw {
+		a.notef(clearLine)
+	}
+}
+
 func (a *app) drawProgress(step gjson.Result) {
 	const width = 30
 	done := min(step.Get("bytes").Num/max(step.Get("total_bytes").Num, 1), 1)
@@ -166,8 +200,13 @@ func (a *app) printReport(name string, report gjson.Result) {
 		oneLine(name), report.Get("format").Str, count(report.Get("imported").Int(), "session"),
 		report.Get("merged").Int(), report.Get("unchanged").Int(), int64(len(skipped))+omitted,
 		count(report.Get("messages").Int(), "message"))
+	var blank int64
 	deleted := false
 	for _, record := range skipped {
+		if record.Get("blank").Bool() {
+			blank++
+			continue
+		}
 		text := record.Get("reason").Str
 		if id := record.Get("id").Str; id != "" {
 			text += " (" + id + ")"
@@ -177,6 +216,12 @@ func (a *app) printReport(name string, report gjson.Result) {
 	}
 	if omitted > 0 {
 		a.printf("  ... and %d more\n", omitted)
+	}
+	if blank > 0 {
+		a.printf("  skipped %s\n", count(blank, "blank conversation"))
+	}
+	if missing := report.Get("files_missing").Int(); missing > 0 {
+		a.printf("  the archive lacks %s that its messages name\n", count(missing, "attached file"))
 	}
 	if deleted {
 		a.printf("--restore-deleted brings back the sessions that you have deleted.\n")

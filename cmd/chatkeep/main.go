@@ -1,4 +1,4 @@
-// Command chatkeep serves, reads and tidies a chat history store. See docs/command.md.
+// Command chatkeep serves, searches, exports and tidies a chat history store. See docs/command.md.
 package main
 
 import (
@@ -40,11 +40,13 @@ func (e *exitError) Error() string { return e.message }
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	// canAsk says that a person is at stdin, and canRedraw that stderr is a terminal.
-	canAsk, canRedraw bool
-	getenv            func(string) string
+	// These say that stdin, stdout and stderr are terminals.
+	canAsk, onTerminal, canRedraw bool
+	getenv                        func(string) string
+	after                         func(time.Duration) <-chan time.Time
 
 	dbPath string
+	hubURL string
 	json   bool
 	out    *bufio.Writer // stdout; remembers a failed write
 }
@@ -54,9 +56,11 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second signal kills
 	a := &app{
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
-		canAsk:    term.IsTerminal(int(os.Stdin.Fd())),
-		canRedraw: term.IsTerminal(int(os.Stderr.Fd())),
-		getenv:    os.Getenv,
+		canAsk:     term.IsTerminal(int(os.Stdin.Fd())),
+		canRedraw:  term.IsTerminal(int(os.Stderr.Fd())),
+		onTerminal: term.IsTerminal(int(os.Stdout.Fd())),
+		getenv:     os.Getenv,
+		after:      time.After,
 	}
 	os.Exit(a.run(ctx, os.Args[1:]))
 }
@@ -72,6 +76,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Changed("db") && a.dbPath == "" {
 			return errors.New("--db is empty; give it a file, or leave it out for the default")
+		}
+		if cmd.Flags().Changed("url") && (a.hubURL == "" || a.dbPath != "" || cmd.Name() == "serve") {
+			return errors.New(`--url needs a hub's address, and cannot go with --db or with "serve"`)
 		}
 		parsed = true
 		return nil
@@ -105,15 +112,17 @@ Every command works while "chatkeep serve" has the same file open.
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not confirmed and nothing removed,
 4 finished but found problems (check, import), 130 interrupted.`,
 		Example: `  chatkeep import sessions.jsonl
-  chatkeep list
+  chatkeep search "port clash"
+  chatkeep export -o backup.jsonl
   chatkeep serve`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringVar(&a.dbPath, "db", "", "database `FILE` (default: chatkeep/chatkeep.db in your data directory)")
+	root.PersistentFlags().StringVar(&a.hubURL, "url", "", "work on the hub at this `URL` instead of a file; its token is read from CHATKEEP_TOKEN")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.AddCommand(
-		a.serveCommand(), a.importCommand(), a.listCommand(), a.showCommand(),
+		a.serveCommand(), a.importCommand(), a.exportCommand(), a.listCommand(), a.showCommand(), a.searchCommand(),
 		a.sweepCommand(), a.pruneCommand(), a.trashCommand(), a.checkCommand(),
 	)
 	return root

@@ -9,8 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ncruces/go-sqlite3"
 	"github.com/tidwall/gjson"
 
+	"github.com/chatkeep/chatkeep/internal/storetest"
 	"github.com/chatkeep/chatkeep/store/api"
 )
 
@@ -21,6 +23,7 @@ type shell struct {
 	env      map[string]string
 	stdin    io.Reader
 	terminal bool
+	waited   []time.Duration // pauses before retries, which take no time
 }
 
 func newShell(t *testing.T) *shell {
@@ -29,7 +32,11 @@ func newShell(t *testing.T) *shell {
 }
 
 func (s *shell) app(stdout, stderr io.Writer) *app {
-	return &app{stdin: s.stdin, stdout: stdout, stderr: stderr, canAsk: s.terminal, getenv: func(name string) string { return s.env[name] }}
+	return &app{
+		stdin: s.stdin, stdout: stdout, stderr: stderr, canAsk: s.terminal, onTerminal: s.terminal,
+		getenv: func(name string) string { return s.env[name] },
+		after:  func(d time.Duration) <-chan time.Time { s.waited = append(s.waited, d); return time.After(0) },
+	}
 }
 
 // run checks the exit code, and returns stdout and stderr.
@@ -101,7 +108,7 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 
 func TestOnlyImportAndServeCreateADatabase(t *testing.T) {
 	s := newShell(t)
-	for _, line := range []string{"list", "show x", "check", "sweep -y", "prune -y", "trash", "trash restore x", "trash empty -y"} {
+	for _, line := range []string{"list", "show x", "search x", "export", "check", "sweep -y", "prune -y", "trash", "trash restore x", "trash empty -y"} {
 		s.says(exitFailed, "there is no database", strings.Fields(line)...)
 	}
 	s.says(exitFailed, "missing.jsonl", "import", "missing.jsonl")
@@ -125,7 +132,7 @@ func TestReadingRunsNoMaintenance(t *testing.T) {
 	s.call("DELETE", "/api/sessions/old", nil)
 	now = func() time.Time { return time.Now().AddDate(1, 0, 0) }
 	t.Cleanup(func() { now = time.Now })
-	for _, line := range []string{"list", "show ghost", "check", "trash", "sweep --dry-run", "prune --dry-run", "trash empty --dry-run"} {
+	for _, line := range []string{"list", "show ghost", "search x", "export", "check", "trash", "sweep --dry-run", "prune --dry-run", "trash empty --dry-run"} {
 		s.run(0, strings.Fields(line)...)
 	}
 	s.gives("sessions.#.id", `["ghost"]`, "list")
@@ -199,4 +206,21 @@ func TestStoredTextCannotSteerTheTerminal(t *testing.T) {
 	if got := gjson.Get(stdout, "messages.0.content").Str; got != gjson.Parse(text).Str {
 		t.Errorf("--json changed the text to %q", got)
 	}
+}
+
+func TestImportReadsADatabaseThatIsInUseWithItsLog(t *testing.T) {
+	s := newShell(t)
+	path, link := filepath.Join(t.TempDir(), "state.db"), filepath.Join(t.TempDir(), "link.db")
+	hermes := storetest.Must(sqlite3.Open(path))
+	defer func() { _ = hermes.Close() }()
+	storetest.Must(0, hermes.Exec(`
+		PRAGMA journal_mode = WAL;
+		CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, started_at REAL);
+		CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT, timestamp REAL);
+		INSERT INTO sessions VALUES ('s', 'cli', 1e9);
+		PRAGMA wal_checkpoint(TRUNCATE);
+		INSERT INTO messages VALUES (1, 's', 'user', 'only in the log', 1e9)`))
+	storetest.Must(0, os.Symlink(path, link))
+	s.gives("messages", "1", "import", link)
+	s.gives("unchanged", "1", "import", path, path+"-shm", path+"-wal")
 }

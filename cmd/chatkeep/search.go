@@ -1,0 +1,152 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+)
+
+func (a *app) searchCommand() *cobra.Command {
+	var limit uint
+	query := url.Values{}
+	cmd := &cobra.Command{
+		Use:   "search QUERY...",
+		Short: "Search titles and messages, rewound and compacted ones too",
+		Long: `Search titles, messages, reasoning and tool calls, in every state. The trash is left out.
+
+Every word must match, whatever its case or accents. A query may also hold
+"a phrase", OR, -excluded and prefix*. Chinese, Japanese, Korean and Thai
+match as substrings. Put a query with -excluded in quotes, or after --.`,
+		Example: `  chatkeep search docker-compose port
+  chatkeep search '"connection refused" -postgres' --role assistant --after 2026-01-01`,
+		Args: needs("something to search for", cobra.MinimumNArgs(1)),
+		RunE: a.withStore(func(c client, words []string) error {
+			query.Set("q", strings.Join(words, " "))
+			return a.search(c, query, int(min(limit, math.MaxInt32)))
+		}),
+	}
+	flags := cmd.Flags()
+	flags.UintVarP(&limit, "limit", "n", 20, "show at most `N` results; 0 shows them all")
+	flags.Func("sort", "`ORDER`: relevance (the default) or newest", setter(query, "sort"))
+	flags.Func("session", "search only the session with this `ID`", setter(query, "session_id"))
+	flags.Func("role", "find only messages with this `ROLE`, such as user", setter(query, "role"))
+	flags.Func("source", "search only sessions from this `SOURCE`, such as chatgpt", setter(query, "source"))
+	flags.Func("state", "find only messages in this `STATE`: live, rewound, compacted or removed", setter(query, "state"))
+	for _, name := range []string{"after", "before"} {
+		flags.Func(name, "find only what was written "+name+" this `TIME`: 2026-01-31, \"2026-01-31 09:00\", RFC 3339 or Unix seconds", func(text string) error {
+			seconds, err := parseTime(text)
+			query.Set(name, seconds)
+			return err
+		})
+	}
+	return cmd
+}
+
+// setter makes a flag that sets a parameter.
+func setter(query url.Values, name string) func(string) error {
+	return func(value string) error {
+		if value == "" {
+			return errors.New("give it a value, or leave it out")
+		}
+		query.Set(name, value)
+		return nil
+	}
+}
+
+// parseTime returns Unix seconds. A time without a zone is local, and a date is its first moment.
+func parseTime(text string) (string, error) {
+	for _, layout := range []string{"2006", "2006-01", time.DateOnly, "20060102", "2006-01-02 15:04", "2006-01-02T15:04", time.DateTime, "2006-01-02T15:04:05", time.RFC3339} {
+		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return strconv.FormatInt(at.Unix(), 10), nil
+		}
+	}
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds < 1e11 {
+		return strconv.FormatFloat(seconds, 'f', -1, 64), nil
+	}
+	return "", errors.New(`write a time as 2026-01-31, as "2026-01-31 09:00", in RFC 3339 or in Unix seconds`)
+}
+
+func (a *app) search(c client, query url.Values, limit int) error {
+	pages, err := c.pages("/api/sessions/search", query, "results", limit)
+	if err != nil {
+		return err
+	}
+	results, more := entries(pages, "results"), pages[len(pages)-1].Get("next_cursor")
+	if a.json {
+		a.printJSON(fmt.Sprintf(`{"results":%s,"next_cursor":%s}`, jsonList(results), more.Raw))
+		return nil
+	}
+	if len(results) == 0 {
+		a.printf("Nothing found.\n")
+	}
+	for i, hit := range results {
+		if i > 0 {
+			a.printf("\n")
+		}
+		a.printHit(hit)
+	}
+	if more.Str != "" {
+		a.notef("There may be more; --limit 0 shows them all.\n")
+	}
+	return nil
+}
+
+func (a *app) printHit(hit gjson.Result) {
+	where := "title"
+	if id := hit.Get("message_id"); id.Type == gjson.String {
+		where = hit.Get("role").Str
+		if state := hit.Get("state").Str; state != "live" {
+			where += " (" + state + ")"
+		}
+		where += "  #" + id.Str
+	}
+	title := hit.Get("title").Str
+	if title == "" {
+		title = "(untitled)"
+	}
+	a.printf("%s  %s\n", a.styled(bold, shorten(oneLine(title), 60)),
+		a.styled(faint, oneLine(hit.Get("session_id").Str+"  "+localTime(hit.Get("timestamp"))+"  "+where)))
+	a.printf("    %s\n", a.highlight(hit))
+}
+
+// highlight marks a snippet's matches, whose ranges count UTF-16 units.
+func (a *app) highlight(hit gjson.Result) string {
+	units := utf16.Encode([]rune(strings.ToValidUTF8(rawjson.Unquote(hit.Get("snippet").Raw), "\ufffd")))
+	var out strings.Builder
+	done := 0
+	upTo := func(end int64) string {
+		start := done
+		done = min(max(int(end), start), len(units))
+		return oneLine(string(utf16.Decode(units[start:done])))
+	}
+	for _, match := range hit.Get("matches").Array() {
+		out.WriteString(upTo(match.Get("0").Int()))
+		out.WriteString(a.styled(marked, upTo(match.Get("1").Int())))
+	}
+	return out.String() + upTo(math.MaxInt32)
+}
+
+// Styles of text on a terminal.
+const (
+	bold   = "1"
+	faint  = "2"
+	marked = "1;31"
+)
+
+// styled follows https://no-color.org.
+func (a *app) styled(style, text string) string {
+	if !a.onTerminal || a.getenv("NO_COLOR") != "" || a.getenv("TERM") == "dumb" {
+		return text
+	}
+	return "\x1b[" + style + "m" + text + "\x1b[m"
+}
