@@ -18,7 +18,7 @@ export function Sessions() {
   );
   if (!pages) return null;
   if (pages[0].total === 0) {
-    return <main class="hint">No sessions yet. Import a Hermes or OpenAI JSONL file to begin.</main>;
+    return <main class="hint">No sessions yet. Import a backup or another tool’s export to begin.</main>;
   }
   const sessions = pages.flatMap((page) => page.sessions);
   const chosen = read?.deleted_at === null ? read : undefined;
