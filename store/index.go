@@ -53,6 +53,8 @@ func (tx *tx) createIndex() {
 		tx.exec(`CREATE VIRTUAL TABLE ` + t.name + ` USING fts5(` + t.columns + `, content='', columnsize=0, tokenize="` + fulltext.Tokenizer + `")`)
 		// Without this, a deleted word stays in the index's pages: https://sqlite.org/fts5.html#the_secure_delete_configuration_option
 		tx.exec(`INSERT INTO ` + t.name + ` (` + t.name + `, rank) VALUES ('secure-delete', 1)`)
+		// A batch of an import then makes one segment, and not several that must be merged.
+		tx.exec(`INSERT INTO ` + t.name + ` (` + t.name + `, rank) VALUES ('hashsize', 8388608)`)
 		tx.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS ` + t.name + `_terms USING fts5vocab(` + t.name + `, row)`)
 	}
 	tx.indexed, tx.recipe, tx.rescheduled = 0, fulltext.Recipe, true
@@ -213,8 +215,8 @@ func (c *checker) searchIndex() {
 		var sum uint64
 		for _, text := range rows {
 			for _, value := range c.document(texts(text)) {
-				for token := range strings.SplitSeq(strings.TrimSuffix(value, " "), " ") {
-					sum += idHash(token)
+				for token := range strings.FieldsFuncSeq(value, fulltext.Separates) {
+					sum += idHash(fulltext.Lower(token))
 				}
 			}
 		}

@@ -118,7 +118,13 @@ type candidate struct {
 }
 
 func compareCandidates(a, b candidate) int {
-	return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(b.id, a.id))
+	switch {
+	case a.rank > b.rank:
+		return -1
+	case a.rank < b.rank:
+		return 1
+	}
+	return cmp.Compare(b.id, a.id)
 }
 
 // filters are the conditions on a message m in a session s. ?1 is the query, and ?2 and ?3 bound its seq.
@@ -177,7 +183,7 @@ func (f *finder) best(from, through int64, limit int, cursor []float64) (page []
 		f.query(bestRows,
 			func(r sqlite.Row) {
 				// The index keeps no lengths, so bm25 cannot prefer the shorter of two messages by itself.
-				oldest, window = r.Int(0), append(window, candidate{r.Int(0), -r.Float(1) / math.Pow(float64(r.Int(2))+200, 0.1)})
+				oldest, window = r.Int(0), append(window, candidate{r.Int(0), -r.Float(1) / math.Sqrt(math.Sqrt(math.Sqrt(float64(r.Int(2))+200)))})
 			}, f.args(from, through, rankWindow)...)
 		full := len(window) == rankWindow
 		if first {

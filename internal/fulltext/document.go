@@ -1,6 +1,7 @@
 package fulltext
 
 import (
+	"encoding/binary"
 	"iter"
 	"strings"
 
@@ -108,16 +109,24 @@ func (w *walker) member(key, value string, toolData bool) {
 	}
 }
 
-// AppendDocument appends the tokens of texts, with a space after each.
+// AppendDocument appends text that [Tokenizer] splits into the tokens of texts, and that ends with a
+// space. Plain ASCII is copied as it is, since SQLite splits that as the scanner would.
 func AppendDocument(dst []byte, texts iter.Seq[string]) []byte {
-	var s scanner
+	s := scanner{token: make([]byte, 0, 32)}
 	start := len(dst)
 	for text := range texts {
 		if len(dst) > start {
 			dst = append(dst, gap+" "...)
 		}
+		tried := 0
 		for s.reset(text); s.next(); {
 			dst = append(append(dst, s.token...), ' ')
+			if s.last == letter && s.end >= tried && s.end < len(text) && text[s.end] == ' ' {
+				var end int
+				if end, tried = plainStretch(text, s.end); end > s.end {
+					dst, s.end = append(dst, text[s.end+1:end+1]...), end
+				}
+			}
 		}
 	}
 	if len(dst) == start {
@@ -125,4 +134,20 @@ func AppendDocument(dst []byte, texts iter.Seq[string]) []byte {
 	}
 	// In an index that keeps no lengths, bm25 ranks backwards unless documents average over three tokens.
 	return append(dst, gap+" "+gap+" "+gap+" "...)
+}
+
+// plainStretch returns the last space up to which text, from the space at start, has nothing that
+// the scanner treats otherwise than SQLite does, and how far it looked.
+func plainStretch(text string, start int) (end, looked int) {
+	spaced, i := start, start
+	for b := rawjson.Bytes(text); i+8 <= len(b) && i-spaced < minBase64-8; i += 8 {
+		w := binary.LittleEndian.Uint64(b[i:])
+		if (w|(w-ones)|(((w|ones*8)^ones*'+')-ones)|((w^ones*';')-ones))&highs != 0 { // beyond ASCII, NUL, '#' or '+', ';'
+			break
+		}
+		if ((w^ones*' ')-ones)&highs != 0 {
+			spaced = i
+		}
+	}
+	return start + max(strings.LastIndexByte(text[start:i], ' '), 0), i
 }

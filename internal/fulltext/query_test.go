@@ -1,6 +1,7 @@
 package fulltext
 
 import (
+	"strings"
 	"testing"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -13,9 +14,13 @@ func FuzzNoQueryIsASyntaxErrorAndTheIndexAgreesWithAScan(f *testing.F) {
 	f.Add(`C++ "two words"* OR 数据 -x`, "c++ two wordsmiths")
 	f.Add(`" AND ( * ^ NEAR ﷺ ŉ`, "and near ﷺ ŉ \x00 \xed\xa0\x80")
 	f.Add("한 ก\u0e33", "\u1112\u1161\u11ab กำ")
+	f.Add("plain", "A long stretch of Plain text, with C++ and C# and a;base64,QUJD 数 据 in it, "+strings.Repeat("aGVsbG8gV29ybGQh", 5)+" and more of it at the end")
 	conn, err := native.Open(native.Memory)
 	if err == nil {
 		err = conn.Query(`CREATE VIRTUAL TABLE t USING fts5(a, tokenize="`+Tokenizer+`")`, nil, nil)
+	}
+	if err == nil {
+		err = conn.Query(`CREATE VIRTUAL TABLE terms USING fts5vocab(t, instance)`, nil, nil)
 	}
 	if err != nil {
 		f.Fatal(err)
@@ -25,11 +30,21 @@ func FuzzNoQueryIsASyntaxErrorAndTheIndexAgreesWithAScan(f *testing.F) {
 		if !utf8.Valid(document) || !utf8.ValidString(q.Match()) {
 			t.Fatal("a Durable Object cannot bind this")
 		}
-		if q.Empty() {
+		var split []byte
+		err := conn.Query(`REPLACE INTO t (rowid, a) VALUES (1, ?)`, []any{string(document)}, nil)
+		if err == nil {
+			err = conn.Query(`SELECT term FROM terms ORDER BY offset`, nil, func(r sqlite.Row) { split = append(append(split, r.Bytes(0)...), ' ') })
+		}
+		var want []byte
+		for s := (scanner{text: text}); s.next(); {
+			want = append(append(want, s.token...), ' ')
+		}
+		if strings.TrimSuffix(string(split), strings.Repeat(gap+" ", 3)) != string(want) {
+			t.Fatalf("SQLite made %q of it, not %q: %v", split, want, err)
+		} else if q.Empty() {
 			return
 		}
 		indexed := false
-		err := conn.Query(`REPLACE INTO t (rowid, a) VALUES (1, ?)`, []any{string(document)}, nil)
 		if err == nil {
 			err = conn.Query(`SELECT 1 FROM t WHERE t MATCH ?`, []any{q.Match()}, func(sqlite.Row) { indexed = true })
 		}

@@ -3,11 +3,14 @@
 package fulltext
 
 import (
+	"encoding/binary"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
 )
 
 // Recipe names the way that text is prepared. An index has no copy of its text, so it can only drop
@@ -15,7 +18,7 @@ import (
 // rebuilt. Raise the number with any change to the tokens of any text.
 const Recipe = "1/" + unicode.Version + "/" + norm.Version
 
-// Tokenizer is the FTS5 tokenizer that splits a prepared document at its spaces and nowhere else.
+// Tokenizer is the FTS5 tokenizer that splits a prepared document.
 const Tokenizer = `ascii tokenchars '+#'`
 
 // gap is a token that no text gives. It keeps a phrase from matching across a break.
@@ -103,9 +106,11 @@ func (s *scanner) next() bool {
 				i += size
 				continue
 			}
-		} else if n := base64Run(text, i); n > 0 {
-			i += n
-			continue
+		} else if i > 0 && text[i-1] == ',' || i+minBase64 <= len(text) && !hasSpace(text[i:i+16]) {
+			if n := base64Run(text, i); n > 0 {
+				i += n
+				continue
+			}
 		}
 		if kind == single && s.last == single && i > s.end {
 			s.start, s.end, s.last, s.token = i, i, separator, append(s.token[:0], gap...)
@@ -193,6 +198,16 @@ func isAccent(r rune) bool {
 	return r == 0xad || r == 0x640 || unicode.IsMark(r) && (r < 0x700 || r >= 0x1ab0 && r <= 0x20ff || r >= 0xfe00 && r <= 0xfe2f || r >= 0xe0100)
 }
 
+// With these, one step tests eight bytes: https://graphics.stanford.edu/~seander/bithacks.html#ValueInWord
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// hasSpace looks at 16 bytes, which rules out base64 at the start of nearly every word.
+func hasSpace(text string) bool {
+	b := rawjson.Bytes(text)
+	v, w := binary.LittleEndian.Uint64(b)^ones*' ', binary.LittleEndian.Uint64(b[8:])^ones*' '
+	return ((v-ones)&^v|(w-ones)&^w)&highs != 0
+}
+
 // minBase64 is the length of a line of PEM.
 const minBase64 = 64
 
@@ -225,4 +240,19 @@ func base64Run(text string, start int) int {
 		return n
 	}
 	return 0
+}
+
+// Separates reports whether [Tokenizer] splits a document at a character.
+func Separates(r rune) bool {
+	return r < utf8.RuneSelf && asciiClass[r] == separator && r != '+' && r != '#'
+}
+
+// Lower folds a token of a document as [Tokenizer] does: in ASCII only.
+func Lower(token string) string {
+	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf {
+			return unicode.ToLower(r)
+		}
+		return r
+	}, token)
 }
