@@ -8,10 +8,18 @@ import {
   toResponse,
 } from "../wasm/call.ts";
 import { ChatkeepError, unavailable } from "../wasm/error.ts";
+import { DraftWriter } from "./draft.ts";
+import { Feed } from "./feed.ts";
+import { newId } from "./id.ts";
+import { draftPath, messagePath, query, segment, sessionPath } from "./paths.ts";
 import type * as T from "./types.ts";
 
 /** Carries calls to a store. */
 export interface Transport {
+  /** The id under which the host detaches this client when it goes. */
+  readonly client: string;
+  /** Opens the feed of changes, and gives the function that closes it. Each connection begins with `all`. */
+  watch(onChange: (change: T.Change) => void): () => void;
   /** Resolves with any reply, and rejects when there is none. */
   send(call: Call, options?: CallOptions): Promise<Reply>;
   close?(): Promise<void>;
@@ -24,10 +32,31 @@ export interface Transport {
 export class Chatkeep {
   readonly #transport: Transport;
   readonly #inFlight = new Set<Promise<Reply>>();
+  readonly #feed: Feed;
+  readonly #unsavedDrafts = new Set<DraftWriter>();
+  /** The sessions that this client has open. */
+  readonly #attached = new Set<string>();
+  #attending = false;
   #closing?: Promise<void>;
+  #closed = false;
 
   constructor(transport: Transport) {
     this.#transport = transport;
+    this.#feed = new Feed((onChange) => transport.watch(onChange));
+  }
+
+  /** This client's id. It is detached when the tab or the feed's socket goes. */
+  get client(): string {
+    return this.#transport.client;
+  }
+
+  /**
+   * Reports what any client changes, until the function that it returns is called. The first report
+   * has `all` set, as has the first after any gap.
+   */
+  subscribe(listener: (change: T.Change) => void): () => void {
+    this.#checkOpen();
+    return this.#feed.subscribe(listener);
   }
 
   /** Starts a session. A known id returns that session unchanged. */
@@ -62,12 +91,19 @@ export class Chatkeep {
   }
 
   /** Binds a session to a client, and reopens it if it was reaped. */
-  async attach(id: string, client: string): Promise<T.Session> {
-    return this.#write("POST", `${sessionPath(id)}/attach`, { client });
+  async attach(id: string, client = this.client): Promise<T.Session> {
+    const session = await this.#write<T.Session>("POST", `${sessionPath(id)}/attach`, { client });
+    if (client === this.client && !this.#closed) {
+      this.#attached.add(id);
+      if (!this.#attending) this.subscribe(({ all }) => all && this.#attachAgain());
+      this.#attending = true;
+    }
+    return session;
   }
 
   /** Unbinds a client's sessions. It ends none of them. */
-  async detach(client: string): Promise<{ detached: number }> {
+  async detach(client = this.client): Promise<{ detached: number }> {
+    if (client === this.client) this.#attached.clear();
     return this.#write("POST", `/api/clients/${segment(client)}/detach`);
   }
 
@@ -154,6 +190,24 @@ export class Chatkeep {
     return this.#write("POST", `${messagePath(id, messageId)}/redact`, options);
   }
 
+  /** Starts a writer that saves a reply as it streams. */
+  draft(id: string, options: T.DraftOptions = {}): DraftWriter {
+    return new DraftWriter(this, id, options, this.#unsavedDrafts);
+  }
+
+  /** Saves one numbered piece of a streamed reply. {@link draft} does the numbering. */
+  async patchDraft(id: string, messageId: string, patch: T.DraftPatch): Promise<T.WrittenMessages> {
+    // Its number makes a patch safe to resend, unless it could start another draft once this is sealed.
+    const key = patch.seq <= 1 ? newId() : undefined;
+    const body = JSON.stringify({ client: this.client, ...patch });
+    return this.#json({ method: "PATCH", target: draftPath(id, messageId), key, body });
+  }
+
+  /** Makes a draft a message or, if its id was known, a revision. */
+  async sealDraft(id: string, messageId: string, options?: T.SealOptions): Promise<T.WrittenMessages> {
+    return this.#write("POST", `${draftPath(id, messageId)}/seal`, options);
+  }
+
   /** Shows what {@link deleteEmpty} would take: ended sessions with no row of any state. */
   previewEmpty(): Promise<T.EmptyPreview> {
     return this.#read("/api/sessions/empty");
@@ -213,6 +267,21 @@ export class Chatkeep {
     return this.#read("/api/check");
   }
 
+  /** Says which store this is, and whether it has been erased. */
+  info(): Promise<T.StoreInfo> {
+    return this.#read("/api/store");
+  }
+
+  /** Erases everything, for good. Every other call then fails as `store_closed`, until {@link restartStore}. */
+  eraseStore(options: { confirm: true }): Promise<T.StoreInfo> {
+    return this.#write("DELETE", "/api/store", options);
+  }
+
+  /** Starts an erased store again, empty. It leaves any other alone. */
+  restartStore(): Promise<T.StoreInfo> {
+    return this.#write("POST", "/api/store");
+  }
+
   /** Searches titles and messages in every state. No query is a syntax error. */
   search(q: string, options?: T.SearchOptions): Promise<T.SearchPage> {
     return this.#read("/api/sessions/search", { ...options, q });
@@ -255,14 +324,36 @@ export class Chatkeep {
     return toResponse(await this.#send(call, { signal: init.signal ?? undefined }));
   }
 
-  /** Lets the calls in flight finish, then releases the store. */
+  /** Saves what drafts have gathered and lets the calls in flight finish, then releases the store. */
   close(): Promise<void> {
-    this.#closing ??= Promise.allSettled(this.#inFlight).then(() => this.#transport.close?.());
+    this.#closing ??= this.#close();
     return this.#closing;
   }
 
+  async #close(): Promise<void> {
+    const flushes = [...this.#unsavedDrafts].map((draft) => draft.flush());
+    if (flushes.length > 0) await Promise.allSettled(flushes);
+    this.#closed = true;
+    await Promise.allSettled(this.#inFlight);
+    this.#feed.close();
+    await this.#transport.close?.();
+  }
+
+  #checkOpen(): void {
+    if (this.#closed) throw unavailable("this store has been closed; open it again");
+  }
+
+  /** The gap in the feed may have been taken for this client's going. */
+  #attachAgain(): void {
+    for (const id of this.#attached) {
+      this.#write("POST", `${sessionPath(id)}/attach`, { client: this.client }).catch(({ status }) => {
+        if (status === 404 || status === 409) this.#attached.delete(id); // it has been deleted
+      });
+    }
+  }
+
   async #send(call: Call, options?: CallOptions): Promise<Reply> {
-    if (this.#closing) throw unavailable("this store has been closed; open it again");
+    this.#checkOpen();
     options?.signal?.throwIfAborted();
     const reply = this.#transport.send(call, options);
     this.#inFlight.add(reply);
@@ -291,41 +382,8 @@ export class Chatkeep {
   }
 }
 
-/** Escapes an id, and refuses one that would turn the path into another route's. */
-function segment(id: string): string {
-  if (typeof id !== "string" || /^\.{0,2}$/.test(id) || !id.isWellFormed()) {
-    throw new ChatkeepError(400, "invalid", `${JSON.stringify(id)} cannot be an id in a path`);
-  }
-  return encodeURIComponent(id);
-}
-
-function sessionPath(id: string): string {
-  if (["empty", "stats", "recoverable", "search"].includes(id)) {
-    throw new ChatkeepError(400, "invalid", `"${id}" names a route, not a session`);
-  }
-  return `/api/sessions/${segment(id)}`;
-}
-
-function messagePath(id: string, messageId: string): string {
-  return `${sessionPath(id)}/messages/${segment(messageId)}`;
-}
-
-/** A list repeats its name. An empty one is still sent, since a missing list may mean everything. */
-function query(parameters: object = {}): string {
-  const given = Object.entries(parameters)
-    .filter(([, value]) => value != null)
-    .flatMap(([name, value]) => (value.length === 0 ? [""] : [value].flat()).map((one) => [name, one]));
-  return given.length === 0 ? "" : `?${new URLSearchParams(given)}`;
-}
-
 function withId(message: T.NewMessage): T.NewMessage {
   return message?.id === undefined ? { ...message, id: newId() } : message;
-}
-
-/** Makes an id that sorts by time, so that a run of writes lands on the same index page. */
-function newId(): string {
-  const [random] = crypto.getRandomValues(new BigUint64Array(1));
-  return `${Date.now().toString(36)}${random.toString(36)}`;
 }
 
 function isResendable(body: RequestInit["body"]): body is string | Blob | null | undefined {

@@ -1,6 +1,9 @@
 import { type Call, type CallOptions, isJson, type Reply } from "../wasm/call.ts";
 import { unavailable } from "../wasm/error.ts";
 import { Chatkeep, type Transport } from "./client.ts";
+import { newId } from "./id.ts";
+import { watchSocket } from "./socket.ts";
+import type { Change } from "./types.ts";
 
 export interface ConnectOptions {
   /** The server's bearer token, or a function that gives the current one. */
@@ -21,6 +24,7 @@ const firstPauseMs = 200;
 const longestPauseMs = 30_000;
 
 class HttpTransport implements Transport {
+  readonly client = newId();
   readonly #base: string;
   readonly #options: ConnectOptions;
 
@@ -53,10 +57,17 @@ class HttpTransport implements Transport {
     }
   }
 
-  async #headers({ key, body }: Call): Promise<Headers> {
+  watch(onChange: (change: Change) => void): () => void {
+    return watchSocket(`${this.#base}/api/changes?client=${this.client}`, () => this.#token(), onChange);
+  }
+
+  async #token(): Promise<string> {
     const { token } = this.#options;
-    const bearer = typeof token === "string" ? token : await token();
-    const headers = new Headers({ Authorization: `Bearer ${bearer}` });
+    return typeof token === "string" ? token : token();
+  }
+
+  async #headers({ key, body }: Call): Promise<Headers> {
+    const headers = new Headers({ Authorization: `Bearer ${await this.#token()}` });
     if (key) headers.set("Idempotency-Key", key);
     if (typeof body === "string") headers.set("Content-Type", "application/json");
     return headers;

@@ -1,5 +1,6 @@
 export { ChatkeepError, type ErrorCode } from "../wasm/error.ts";
 export { Chatkeep } from "./client.ts";
 export { type ConnectOptions, connect } from "./connect.ts";
-export { open } from "./open.ts";
+export type { DraftWriter } from "./draft.ts";
+export { type LocalChatkeep, type OpenOptions, open, type StorageReport } from "./open.ts";
 export type * from "./types.ts";

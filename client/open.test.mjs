@@ -47,18 +47,11 @@ describe("open", { skip: unless("chromium"), concurrency: true }, () => {
 
   test("a failed download is named, and leaves the store free to open again", async () => {
     const page = await newPage();
-    await page.route("**/chatkeep.wasm", (route) => route.fulfill({ status: 404 }), { times: 1 });
+    await page.route("**/chatkeep.wasm", (route) => route.fulfill({ status: 404 }));
     const open = () => page.evaluate(() => failure(chatkeep.open("retry").then(() => "opened")));
     assert.match(await open(), /unavailable: cannot load .*chatkeep\.wasm.*404/);
+    await page.unrouteAll();
     assert.equal(await open(), "opened");
-  });
-
-  test("a second tab is told that the store is in use, and gets it once the first lets go", async () => {
-    const [first, second] = await Promise.all([newPage(), newPage()]);
-    await first.evaluate(async () => (await chatkeep.open("tabs")).createSession({ id: "s" }));
-    assert.match(await second.evaluate(() => failure(chatkeep.open("tabs"))), /unavailable: .*already open/);
-    await first.close();
-    assert.equal(await second.evaluate(async () => (await (await chatkeep.open("tabs")).stats()).total), 1);
   });
 
   test("files that are released late are waited for, and never deleted", async (t) => {

@@ -1,18 +1,65 @@
-// The messages between a page and the dedicated worker that has the database open.
-// The worker only answers: the page asks for each step of a long reply, so a slow reader holds
-// the work back and other calls get through between steps.
+// The messages between a page and the dedicated worker that has the database open, which may be
+// another tab's. The page asks for each step of a long reply, so a slow reader holds the work back
+// and other calls get through between steps.
+//
+// Tabs of different releases share a store, so the names and the messages that cross between tabs
+// may be added to but never changed.
 
+import manifest from "../package.json" with { type: "json" };
 import type { Call, Step } from "../wasm/call.ts";
+import type { Change } from "./types.ts";
 
-export type Order =
-  | { op: "mount"; name: string; sqlite: WebAssembly.Module }
-  | { op: "open"; module: WebAssembly.Module }
-  | { op: "call"; job: number; call: Call }
+export const release: string = manifest.version;
+
+/** What any tab may ask. A long reply's `job` is the id of the question that began it. */
+export type Ask =
+  | { op: "call"; call: Call }
   | { op: "next"; job: number }
   | { op: "abandon"; job: number }
+  | { op: "listen"; on: boolean };
+
+/** What only the worker's own page may ask. Without `names` the store is in memory, and not shared. */
+export type Order =
+  | { op: "mount"; release: string; names?: Names; sqlite: WebAssembly.Module }
+  | { op: "open"; module: WebAssembly.Module; term: string }
   | { op: "close" };
 
-export type Question = Order & { id: number };
+export type Question<Kind = Ask> = Kind & { client: string; id: number };
 
-/** Every order is answered with a step; one that failed, with its error as a reply. */
+/** Every question is answered with a step; one that failed, with its error as a reply. */
 export type Answer = Step & { id: number };
+
+/** What the worker sends to one client. */
+export type Notice = Answer | { change: Change };
+
+/** A tab asks who owns the store, and the owner says so then and when its term begins. */
+export type Announcement = { op: "who" } | { op: "owner"; term: string; release: string };
+
+/**
+ * Where the tabs of a store meet. A page can list its origin's locks but not its channels, so a
+ * `channel` that is derived from a secret admits only the tabs that know it.
+ */
+export interface Names {
+  store: string;
+  channel: string;
+}
+
+export const locks = {
+  /** The right to have the file open. */
+  owner: ({ store }: Names) => `chatkeep:${store}`,
+  /** Held for one spell of ownership, so that other tabs learn of its end, however it comes. */
+  term: ({ store }: Names, term: string) => `chatkeep:${store}:term:${term}`,
+  /** Held while a client is there, so that the owner learns of its going. */
+  client: ({ store }: Names, client: string) => `chatkeep:${store}:client:${client}`,
+};
+
+/** Questions and notices each have a channel with one listener, so no other tab gets a copy. */
+export const channels = {
+  announcements: ({ channel }: Names) => new BroadcastChannel(`chatkeep:${channel}`),
+  questions: ({ channel }: Names, term: string) => new BroadcastChannel(`chatkeep:${channel}:term:${term}`),
+  notices: ({ channel }: Names, client: string) =>
+    new BroadcastChannel(`chatkeep:${channel}:client:${client}`),
+};
+
+/** Tells the ids of tabs from those that an app gives its own clients. */
+export const tabPrefix = "chatkeep-tab-";

@@ -112,6 +112,8 @@ export interface Message {
   /** The id that the caller gave, when a replace had to store this version under another. */
   origin_id?: string | null;
   state: MessageState;
+  /** Set until a streamed reply is sealed. */
+  draft?: "streaming" | "interrupted" | null;
   /** Set when the text has been erased. */
   redacted?: true;
   content?: unknown;
@@ -180,6 +182,44 @@ export interface Written {
 export interface WrittenMessages extends Written {
   /** In the order of the input. */
   ids: string[];
+}
+
+/** One step of a draft. The path is a JSON pointer into the message. */
+export type DraftOp =
+  { op: "set"; path: string; value: unknown } | { op: "append"; path: string; text: string };
+
+export interface DraftPatch extends AppendOptions {
+  /** Starts at 0 or 1, and rises by one. A repeat is skipped, and a gap is `stale`. */
+  seq: number;
+  ops: readonly DraftOp[];
+  /** Whose going marks the draft as interrupted. The default is this client. */
+  client?: string;
+}
+
+export interface SealOptions extends WriteOptions {
+  /** Takes the place of what was streamed. */
+  message?: NewMessage;
+}
+
+export interface DraftOptions extends Pick<AppendOptions, "parent_id"> {
+  /** The default is a new id. With a known one, the draft goes on from that message's body, as a revision. */
+  id?: string;
+  /** The pause between patches, in milliseconds, and so about what a crash can cost. The default is 200. */
+  interval?: number;
+}
+
+/** What has been written since the last report. */
+export interface Change {
+  position: number;
+  /** The sessions that changed in any way, or were purged. */
+  sessions: string[];
+  /** Anything may have changed: read again whatever is on show. */
+  all: boolean;
+}
+
+export interface StoreInfo {
+  identity: string;
+  closed: boolean;
 }
 
 /** Limits a sweep to what a preview showed and has not changed since. */
@@ -308,15 +348,26 @@ export interface ExportOptions {
 }
 
 export interface ImportReport {
-  format: string;
+  format:
+    | "chatkeep"
+    | "hermes"
+    | "chatgpt"
+    | "claude"
+    | "openwebui"
+    | "librechat"
+    | "openai"
+    | "sharegpt"
+    | "uimessage";
   imported: number;
   merged: number;
   unchanged: number;
   messages: number;
-  /** `deleted` marks a sound record whose session the user has deleted. */
-  skipped: { index: number; id: string | null; reason: string; deleted?: boolean }[];
+  /** `deleted` marks a sound record whose session the user has deleted, and `blank` one that holds nothing. */
+  skipped: { index: number; id: string | null; reason: string; deleted?: boolean; blank?: boolean }[];
   /** How many more were skipped than there was room to list. */
   skipped_omitted?: number;
+  /** Attachments that an archive's messages name, but that it lacks. */
+  files_missing?: number;
 }
 
 /** How far a local import has come. */

@@ -33,7 +33,10 @@ export async function mount(name: string, module: WebAssembly.Module): Promise<M
   };
 }
 
-function load(module: WebAssembly.Module, error: (...logged: unknown[]) => void): Promise<Sqlite3Static> {
+export function load(
+  module: WebAssembly.Module,
+  error: (...logged: unknown[]) => void,
+): Promise<Sqlite3Static> {
   // The package reads its settings from this global, and its types omit Emscripten's hook.
   const disable = { vfs: { kvvfs: true, opfs: true, "opfs-vfs": true, "opfs-wl": true } };
   Object.assign(globalThis, { sqlite3ApiConfig: { disable, error } });
@@ -64,7 +67,9 @@ async function openPool(sqlite: Sqlite3Static, name: string): Promise<SAHPoolUti
       }
       const busy = error instanceof DOMException && error.name === "NoModificationAllowedError";
       if (!busy || performance.now() > deadline) {
-        const advice = busy ? "another page still has them open" : "a private window may not allow them";
+        const advice = busy
+          ? "another page still has them open"
+          : "a private window may have no OPFS, where { memory: true } gives a store that ends with the page";
         throw unavailable(`cannot open the files of the store "${name}"; ${advice} (${messageOf(error)})`);
       }
       await new Promise((resolve) => setTimeout(resolve, retryMs));

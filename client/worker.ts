@@ -1,0 +1,93 @@
+import { demandSuccess } from "../wasm/call.ts";
+import { unavailable } from "../wasm/error.ts";
+import { type Answer, type Names, type Notice, type Order, type Question, release } from "./protocol.ts";
+
+/** The compiled modules, which a page keeps so that it can take a store over without the network. */
+export class Modules {
+  readonly sqlite = kept(() => compile(new URL("./sqlite3.wasm", import.meta.url)));
+  readonly chatkeep = kept(() => compile(new URL("./chatkeep.wasm", import.meta.url)));
+
+  /** Resolves with whether both could be loaded. */
+  async load(): Promise<boolean> {
+    const results = await Promise.allSettled([this.sqlite(), this.chatkeep()]);
+    return results.every(({ status }) => status === "fulfilled");
+  }
+}
+
+/** Remembers a success, and tries again after a failure. */
+function kept<Result>(make: () => Promise<Result>): () => Promise<Result> {
+  let result: Promise<Result> | undefined;
+  return () => {
+    result ??= make().catch((error) => {
+      result = undefined;
+      throw error;
+    });
+    return result;
+  };
+}
+
+/** The page's end of its dedicated worker, which waits until it is told to open the store. */
+export class StoreWorker {
+  readonly #worker = new Worker(new URL("./chatkeep-worker.js", import.meta.url), { type: "module" });
+  readonly #client: string;
+  #answered?: (answer: Answer) => void;
+  #fail!: (reason: Error) => void;
+  /** Rejects once the worker has stopped, with the reason. */
+  readonly stopped = new Promise<never>((_, reject) => {
+    this.#fail = reject;
+  });
+
+  constructor(client: string, receive: (notice: Notice) => void) {
+    this.#client = client;
+    this.stopped.catch(() => this.#worker.terminate());
+    this.#worker.onmessage = ({ data }: MessageEvent<Notice>) =>
+      "id" in data && data.id === orderId ? this.#answered?.(data) : receive(data);
+    this.#worker.onerror = ({ message }) =>
+      this.#fail(unavailable(`the store's worker failed: ${message ?? "chatkeep-worker.js did not load"}`));
+  }
+
+  /** Mounts the file while the larger module compiles. Without `names` the store is in memory. */
+  async open(modules: Modules, term: string, names?: Names): Promise<void> {
+    const mounted = modules.sqlite().then((sqlite) => this.#order({ op: "mount", release, names, sqlite }));
+    const [module] = await Promise.race([Promise.all([modules.chatkeep(), mounted]), this.stopped]);
+    await this.#order({ op: "open", module, term });
+  }
+
+  post(question: Question<Order> | Question): void {
+    this.#worker.postMessage(question);
+  }
+
+  async close(): Promise<void> {
+    await this.#order({ op: "close" }).finally(() => this.stop());
+  }
+
+  /** Ends the worker at once, which to the file is a crash. */
+  stop(): void {
+    this.#worker.terminate();
+    this.#fail(unavailable("the store's worker has stopped"));
+  }
+
+  async #order(order: Order): Promise<void> {
+    const answer = new Promise<Answer>((resolve) => {
+      this.#answered = resolve;
+    });
+    this.post({ ...order, client: this.#client, id: orderId });
+    demandSuccess(await Promise.race([answer, this.stopped]));
+  }
+}
+
+/** Orders go one at a time, under an id that no call has. */
+const orderId = 0;
+
+async function compile(url: URL): Promise<WebAssembly.Module> {
+  try {
+    const response = await fetch(url);
+    if (!response.ok) throw new Error(`status ${response.status}`);
+    // Only a response of this type can be compiled as it arrives, and from the browser's code cache.
+    return response.headers.get("Content-Type") === "application/wasm"
+      ? await WebAssembly.compileStreaming(response)
+      : await WebAssembly.compile(await response.arrayBuffer());
+  } catch (cause) {
+    throw unavailable(`cannot load ${url}: ${cause}`, cause);
+  }
+}
