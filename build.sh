@@ -47,7 +47,7 @@ lint() {
 run_tests() {
   step "testing Go"
   go test ./...
-  step "testing JavaScript, Chromium and workerd"
+  step "testing JavaScript, Chromium, Firefox and workerd"
   node --test --test-reporter=spec '**/*.test.mjs'
 }
 
@@ -60,7 +60,7 @@ case "${1:-build}" in
     exec dist/chatkeep serve "${@:2}"
     ;;
   test)
-    exclusively need_go need_recent_node need_chromium need_linter build
+    exclusively need_go need_recent_node need_chromium need_firefox need_linter build
     lint
     run_tests
     ;;

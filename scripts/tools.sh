@@ -57,13 +57,20 @@ need_recent_node() {
     fail "install Node.js 22.19 or later, which wrangler needs: https://nodejs.org/"
 }
 
-need_chromium() {
-  if has chromium || has chromium-browser || has google-chrome; then return; fi
+from_debian() {
   { [ "$(id -u)" = 0 ] && has apt-get; } ||
-    fail "install Chromium and put it on PATH as chromium; on Debian: sudo apt-get install chromium"
-  step "installing Chromium"
+    fail "install $1 and put it on PATH as $2; on Debian: sudo apt-get install $2"
+  step "installing $1"
   apt-get update -qq >&2
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium >/dev/null
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2" >/dev/null
+}
+
+need_chromium() {
+  has chromium || has chromium-browser || has google-chrome || from_debian Chromium chromium
+}
+
+need_firefox() {
+  has firefox-esr || has firefox || from_debian Firefox firefox-esr
 }
 
 need_linter() {
