@@ -21,7 +21,7 @@ await Promise.all([
   build({ ...common, entryPoints: { chatkeep: "client/index.ts" }, minify: false }),
   build({ ...common, entryPoints: { "chatkeep-worker": "client/thread/main.ts" } }),
   build({ ...common, entryPoints: ["static/main.tsx"], plugins: [libraryBeside] }),
-  ...[sqlite, "static/index.html", "static/icon.svg"].map((file) =>
+  ...[sqlite, "static/index.html", "static/icon.svg", "worker/_headers"].map((file) =>
     copyFile(file, join(outdir, basename(file))),
   ),
 ]);

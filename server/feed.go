@@ -54,7 +54,7 @@ func (s *Server) serveFeed(w http.ResponseWriter, r *http.Request) error {
 		s.feeds.leave(f)
 		return nil
 	}
-	status, reason := s.announce(conn.CloseRead(context.Background()), conn, f.woken)
+	status, reason := s.announce(conn, f.woken)
 	// A server that stops has not seen its clients go: they will be back.
 	if s.feeds.leave(f) && client != "" && status != websocket.StatusGoingAway {
 		if _, err := s.store.Detach(client); err != nil && !errors.Is(err, store.ErrClosed) && !errors.Is(err, store.ErrInvalid) {
@@ -67,7 +67,13 @@ func (s *Server) serveFeed(w http.ResponseWriter, r *http.Request) error {
 }
 
 // announce sends changes until the feed must end, and returns why.
-func (s *Server) announce(ctx context.Context, conn *websocket.Conn, woken <-chan struct{}) (websocket.StatusCode, string) {
+func (s *Server) announce(conn *websocket.Conn, woken <-chan struct{}) (websocket.StatusCode, string) {
+	// Not CloseRead: after a message it waits 15 seconds for its own goroutine.
+	heard := make(chan error, 1)
+	go func() {
+		_, _, err := conn.Reader(context.Background()) // closing conn ends it
+		heard <- err
+	}()
 	poll, ping := time.Tick(pollEvery), time.Tick(pingEvery)
 	for position := int64(-1); ; {
 		changes, err := s.store.Changes(position)
@@ -79,7 +85,7 @@ func (s *Server) announce(ctx context.Context, conn *websocket.Conn, woken <-cha
 		if changes.Position != position {
 			changes.All = changes.All || position < 0
 			position = changes.Position
-			if sendChanges(ctx, conn, changes) != nil {
+			if sendChanges(conn, changes) != nil {
 				return websocket.StatusNormalClosure, ""
 			}
 		}
@@ -87,10 +93,13 @@ func (s *Server) announce(ctx context.Context, conn *websocket.Conn, woken <-cha
 		case <-woken:
 		case <-poll:
 		case <-ping:
-			if inTime(ctx, conn.Ping) != nil {
+			if inTime(conn.Ping) != nil {
 				return websocket.StatusNormalClosure, ""
 			}
-		case <-ctx.Done():
+		case err := <-heard:
+			if err == nil {
+				return websocket.StatusPolicyViolation, "the change feed takes no messages"
+			}
 			return websocket.StatusNormalClosure, ""
 		case <-s.feeds.stopping:
 			return websocket.StatusGoingAway, "the server is stopping"
@@ -98,16 +107,16 @@ func (s *Server) announce(ctx context.Context, conn *websocket.Conn, woken <-cha
 	}
 }
 
-func sendChanges(ctx context.Context, conn *websocket.Conn, c store.Changes) error {
+func sendChanges(conn *websocket.Conn, c store.Changes) error {
 	message, err := json.Marshal(map[string]any{"position": c.Position, "sessions": c.Sessions, "all": c.All})
 	if err != nil {
 		return err
 	}
-	return inTime(ctx, func(ctx context.Context) error { return conn.Write(ctx, websocket.MessageText, message) })
+	return inTime(func(ctx context.Context) error { return conn.Write(ctx, websocket.MessageText, message) })
 }
 
-func inTime(ctx context.Context, do func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, stopWithin)
+func inTime(do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), stopWithin)
 	defer cancel()
 	return do(ctx)
 }

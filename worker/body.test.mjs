@@ -1,29 +1,89 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { withinLimit } from "./body.ts";
+import { readBody } from "./body.ts";
+import { Room } from "./room.ts";
+
+const MIB = 1 << 20;
 
 /** A request whose body is this many mebibytes, and a count of those that have been read. */
-function upload(mebibytes, headers) {
+function upload(mebibytes, headers = { "Content-Length": mebibytes * MIB }) {
   const read = { mebibytes: 0 };
   const pull = (controller) => {
-    controller.enqueue(new Uint8Array(1 << 20));
+    controller.enqueue(new Uint8Array(MIB));
     if (++read.mebibytes === mebibytes) controller.close();
   };
-  const body = new ReadableStream({ pull }, { highWaterMark: 0 });
-  return [new Request("http://worker/api/import", { method: "POST", body, headers, duplex: "half" }), read];
+  return [post(new ReadableStream({ pull }, { highWaterMark: 0 }), headers), read];
 }
 
-test("a body that declares too great a length is refused unread", async () => {
-  const [request, read] = upload(26, { "Content-Length": 26 << 20 });
-  await assert.rejects(withinLimit(request), { code: "too_large" });
+const post = (body, headers) =>
+  new Request("http://worker/api/import", { method: "POST", body, headers, duplex: "half" });
+
+function roomOf(t, object) {
+  const room = new Room(object);
+  t.after(() => room.release());
+  return room;
+}
+
+/** Takes over the clock, and gives a way to move it. */
+function clock(t) {
+  t.mock.timers.enable({ apis: ["setTimeout", "Date"] });
+  t.mock.method(performance, "now", () => Date.now());
+  return async (seconds) => {
+    for (let ms = 0; ms < 1000 * seconds; ms += 25) {
+      t.mock.timers.tick(25);
+      await new Promise(setImmediate);
+    }
+  };
+}
+
+test("a body that declares too great a length is refused unread", async (t) => {
+  const [request, read] = upload(26);
+  await assert.rejects(readBody(request, roomOf(t, "ann")), { code: "too_large" });
   assert.equal(read.mebibytes, 0);
 });
 
-test("a body of unknown length is read only as far as the limit", async () => {
-  const [endless, read] = upload(Number.POSITIVE_INFINITY);
-  await assert.rejects(withinLimit(endless), { code: "too_large" });
+test("a body of unknown length is read only as far as the limit", async (t) => {
+  const room = roomOf(t, "ann");
+  const [endless, read] = upload(Infinity, {});
+  await assert.rejects(readBody(endless, room), { code: "too_large" });
   assert.equal(read.mebibytes, 26);
+  assert.equal((await readBody(upload(25, {})[0], room)).length, 25 * MIB);
+});
 
-  const [largest] = upload(25);
-  assert.equal((await (await withinLimit(largest)).arrayBuffer()).byteLength, 25 << 20);
+test("a large body stays unread until there is room for it", async (t) => {
+  const pass = clock(t);
+  const first = roomOf(t, "ann");
+  await readBody(upload(20)[0], first);
+  const [request, read] = upload(20);
+  const second = readBody(request, roomOf(t, "bob"));
+  await pass(1);
+  assert.equal(read.mebibytes, 0);
+  first.release();
+  await pass(1);
+  assert.equal((await second).length, 20 * MIB);
+});
+
+test("one object cannot take all the room, nor large bodies that of small ones", (t) => {
+  assert.ok(roomOf(t, "ann").tryTake(25 * MIB));
+  assert.ok(!roomOf(t, "ann").tryTake(4 * MIB));
+  assert.ok(roomOf(t, "bob").tryTake(7 * MIB));
+  assert.ok(!roomOf(t, "cat").tryTake(MIB));
+  for (const object of ["ann", "cat"]) assert.ok(roomOf(t, object).tryTake(1000));
+});
+
+test("a wait for room ends in a refusal, and room that is never given back is reclaimed", async (t) => {
+  const pass = clock(t);
+  await roomOf(t, "reset").take(25 * MIB);
+  const refused = assert.rejects(roomOf(t, "bob").take(20 * MIB), { status: 503, seconds: 5 });
+  await pass(21);
+  await refused;
+  t.mock.timers.tick(10 * 60_000);
+  assert.ok(roomOf(t, "bob").tryTake(20 * MIB));
+});
+
+test("a body that stalls is refused", async (t) => {
+  const pass = clock(t);
+  const refused = assert.rejects(readBody(post(new ReadableStream()), roomOf(t, "ann")), /too slowly/);
+  await pass(32);
+  await refused;
 });

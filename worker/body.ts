@@ -1,28 +1,72 @@
-import { ChatkeepError } from "../wasm/error.ts";
+import type { Bytes } from "../wasm/call.ts";
+import { ChatkeepError, unavailable } from "../wasm/error.ts";
+import { maxRequestBytes, type Room, smallBytes } from "./room.ts";
 
-/** The same as MaxRequestBytes in store/api. */
-const maxRequestBytes = 25 << 20;
-
-/**
- * Gives a request whose body is within the limit. A body that declares its length is judged unread;
- * any other is read here, and only as far as the limit.
- */
-export async function withinLimit(request: Request): Promise<Request> {
+/** Gives the length that a request declares, if any, and refuses one past the limit. */
+export function declaredLength(request: Request): number | undefined {
   const declared = request.headers.get("Content-Length");
-  checkSize(Number(declared));
-  if (declared !== null || !request.body) return request;
-  const chunks = [];
-  let size = 0;
-  for await (const chunk of request.body) {
-    size += chunk.length;
-    checkSize(size);
-    chunks.push(chunk);
-  }
-  return new Request(request, { body: new Blob(chunks) });
+  return declared === null ? undefined : withinLimit(Number(declared));
 }
 
-function checkSize(bytes: number): void {
-  if (bytes <= maxRequestBytes) return;
+/** Reads a body into one buffer, once there is room for it, and only as far as the limit. */
+export async function readBody(request: Request, room: Room): Promise<Bytes | undefined> {
+  const expected = declaredLength(request) ?? smallBytes;
+  if (!request.body) return undefined;
+  await room.take(expected);
+  let buffer = new Uint8Array(expected);
+  let size = 0;
+  const reader = request.body.getReader();
+  for (;;) {
+    const { done, value } = await inTime(room, reader.read());
+    if (done) return buffer.subarray(0, size);
+    if (withinLimit(size + value.length) > buffer.length) {
+      await room.take(maxRequestBytes);
+      buffer = new Uint8Array(buffer.buffer.transfer(maxRequestBytes));
+    }
+    buffer.set(value, size);
+    size += value.length;
+  }
+}
+
+/** Gives a reply's body as a stream that keeps its room until the caller has read it, or has gone. */
+export function sendSlowly(body: Bytes, room: Room): ReadableStream<Bytes> {
+  const { readable, writable } = new FixedLengthStream(body.length);
+  const writer = writable.getWriter();
+  const pump = async () => {
+    for (let at = 0; at < body.length; at += smallBytes) {
+      await inTime(room, writer.write(body.subarray(at, at + smallBytes)));
+    }
+    await writer.close();
+  };
+  pump()
+    .catch((error) => void writer.abort(error).catch(() => {})) // nobody is left to tell
+    .finally(() => {
+      free(body);
+      room.release();
+    });
+  return readable as ReadableStream<Bytes>;
+}
+
+/** Gives a body's memory back now, and not when the collector next runs. */
+export function free(body: Bytes): void {
+  body.buffer.transfer(0);
+}
+
+async function inTime<Result>(room: Room, work: Promise<Result>): Promise<Result> {
+  const { promise: late, reject } = Promise.withResolvers<never>();
+  const timer = setTimeout(
+    () => reject(unavailable("the body came too slowly; send less at once")),
+    room.remainingMs,
+  );
+  try {
+    return await Promise.race([work, late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function withinLimit(bytes: number): number {
+  if (bytes <= maxRequestBytes) return bytes;
   const detail =
     "a request may have at most 25 MiB; send fewer messages at once, or import the file in parts";
   throw new ChatkeepError(413, "too_large", detail);

@@ -60,6 +60,10 @@ export class DurableEngine implements Engine {
     }
   }
 
+  get size(): number {
+    return this.#sql.databaseSize;
+  }
+
   /** Only drops the cursor: the database is the platform's. */
   close(): void {
     this.#cursor = this.#waiting = undefined;

@@ -3,68 +3,137 @@ import module from "../dist/site/chatkeep.wasm";
 import { failureStep, follow, type Reply, type Step, toResponse } from "../wasm/call.ts";
 import type { LocalCall } from "../wasm/instance.ts";
 import { LocalStore, Runtime } from "../wasm/store.ts";
+import { free, readBody, sendSlowly } from "./body.ts";
+import { callerOf } from "./caller.ts";
 import { DurableEngine } from "./engine.ts";
+import type { Settings } from "./env.ts";
+import { Feed, wantsFeed } from "./feed.ts";
+import { spendRequest } from "./rate.ts";
+import { refusal } from "./refusal.ts";
+import { Room } from "./room.ts";
 
 /** Half of the 128 MB that all the objects of an isolate share. */
 const runtime = new Runtime(module, 64 << 20);
 
-/** One store. It trusts its callers: the front Worker has checked who they are and how much they send. */
-export class ChatStore<Env = unknown> extends DurableObject<Env> {
+/** A reply of this size counts against the isolate's room for bodies. */
+const largeReplyBytes = 512 << 10;
+
+/** One store. It trusts its callers to be who they say: the front Worker has checked. */
+export class ChatStore<Env extends Settings = Settings> extends DurableObject<Env> {
+  readonly #name = this.ctx.id.toString();
   readonly #store = new LocalStore(runtime, () => new DurableEngine(this.ctx.storage));
+  readonly #feed = new Feed(this.ctx, (method, target) => this.#ask(method, target));
   #lastJob = 0;
-  /** When the alarm is set for, or 0. */
-  #alarm = 0;
+  /** When the alarm is set for, or Infinity. */
+  #alarm = Infinity;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     ctx.blockConcurrencyWhile(async () => {
-      this.#alarm = (await ctx.storage.getAlarm()) ?? 0;
+      this.#alarm = (await ctx.storage.getAlarm()) ?? Infinity;
+      this.#feed.announce();
       this.#store.tend();
+      this.#feed.announce();
     });
   }
 
   override async fetch(request: Request): Promise<Response> {
+    const room = new Room(this.#name);
     try {
-      const { pathname, search } = new URL(request.url);
+      spendRequest(this.#name, this.env);
+      const { pathname, search, searchParams } = new URL(request.url);
+      const { account, expires } = callerOf(request);
+      if (wantsFeed(request)) return this.#feed.accept(searchParams, expires);
       const key = request.headers.get("Idempotency-Key") ?? undefined;
-      const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
-      return toResponse(await this.send({ method: request.method, target: pathname + search, key, body }));
+      const call = { method: request.method, target: pathname + search, key, account };
+      return toResponse(await this.#serve({ ...call, body: await readBody(request, room) }, room));
     } catch (error) {
-      return toResponse(failureStep(error));
+      room.release();
+      return refusal(error);
+    } finally {
+      this.#arm();
     }
   }
 
-  /** Serves a call without HTTP: over RPC, or from a subclass. */
+  /** Serves a call without HTTP, and so without its limits: over RPC, or from a subclass. */
   async send(call: LocalCall): Promise<Reply> {
     const job = ++this.#lastJob;
-    const first = this.#armAfter(this.#store.call(job, call));
+    const settle = (step: Step) => {
+      if (call.method !== "GET") this.#feed.announce();
+      this.#arm();
+      return step;
+    };
+    const first = settle(this.#store.call(job, call));
     if (!first.more) return first;
     return follow(first, {
       next: async () => {
         await scheduler.wait(0); // lets other requests in, and the writes so far out
-        return this.#armAfter(this.#store.next(job));
+        return settle(this.#store.next(job));
       },
       abandon: () => this.#store.abandon(job),
     });
   }
 
   override async alarm(): Promise<void> {
-    this.#alarm = 0;
+    this.#alarm = Infinity;
     this.#store.tend();
+    this.#feed.announce();
     this.#arm();
   }
 
-  #armAfter(step: Step): Step {
+  override webSocketMessage(socket: WebSocket): void {
+    this.#hangUp(socket, "spoke"); // a message would wake the object outside the rate limit
+  }
+
+  override webSocketClose(socket: WebSocket): void {
+    this.#hangUp(socket);
+  }
+
+  override webSocketError(socket: WebSocket): void {
+    this.#hangUp(socket);
+  }
+
+  #hangUp(socket: WebSocket, ending?: "spoke"): void {
+    this.#feed.end(socket, ending);
+    this.#feed.announce();
     this.#arm();
-    return step;
+  }
+
+  /** Sends a call, and passes its room on to a large reply or gives it back. */
+  async #serve(call: LocalCall, room: Room): Promise<Reply> {
+    for (;;) {
+      const reply = await this.send(call);
+      const { body } = reply;
+      if (body instanceof Uint8Array && body.length >= largeReplyBytes) {
+        if (room.tryTake(body.length)) return { ...reply, body: sendSlowly(body, room) };
+        if (call.method === "GET") {
+          // A read can be made again, so it waits empty-handed.
+          const { length } = body;
+          free(body);
+          await room.take(length);
+          continue;
+        }
+      }
+      if (call.body instanceof Uint8Array) free(call.body);
+      room.release();
+      return reply;
+    }
+  }
+
+  #ask(method: string, target: string): Step {
+    try {
+      return this.#store.call(++this.#lastJob, { method, target });
+    } catch (error) {
+      return failureStep(error);
+    }
   }
 
   // Setting an alarm is billed as a write, so one that is merely early is left to ring.
   // The platform holds back the reply until the change is durable, so there is nothing to await.
   #arm(): void {
-    const { due } = this.#store;
-    if (due === 0 && this.#alarm !== 0) void this.ctx.storage.deleteAlarm();
-    else if (due !== 0 && (this.#alarm === 0 || due < this.#alarm)) void this.ctx.storage.setAlarm(due);
+    const due = Math.min(this.#store.due || Infinity, this.#feed.due);
+    if (due < this.#alarm) void this.ctx.storage.setAlarm(due);
+    else if (due === Infinity && this.#alarm !== Infinity) void this.ctx.storage.deleteAlarm();
     else return;
     this.#alarm = due;
   }

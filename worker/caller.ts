@@ -1,0 +1,33 @@
+import type { Env } from "./env.ts";
+
+/** Whom a token stands for. */
+export interface Caller {
+  /** A JWT's subject. The single owner has none. */
+  subject?: string;
+  /** See Request.Account in store/api. */
+  account: string;
+  /** When the token expires, in Unix milliseconds. */
+  expires?: number;
+}
+
+/** A subject's object, or the single owner's. The prefix keeps a subject from spelling the owner's name. */
+export function objectFor(env: Env, subject: string | undefined) {
+  return env.STORE.getByName(subject === undefined ? "owner" : `user:${subject}`);
+}
+
+const callerHeader = "Chatkeep-Caller";
+
+/** Makes the request that the object gets: it names the caller, and has no token. */
+export function handOver(request: Request, caller: Caller): Request {
+  const headers = new Headers({ [callerHeader]: encodeURIComponent(JSON.stringify(caller)) });
+  for (const name of ["Content-Length", "Idempotency-Key", "Upgrade"]) {
+    const value = request.headers.get(name);
+    if (value !== null) headers.set(name, value);
+  }
+  return new Request(request, { headers });
+}
+
+/** A request that trusted code sent straight to the object names nobody. */
+export function callerOf(request: Request): Partial<Caller> {
+  return JSON.parse(decodeURIComponent(request.headers.get(callerHeader) ?? "{}"));
+}
