@@ -8,16 +8,17 @@ import { cases } from "./suite.mjs";
 
 for (const file of readdirSync(new URL("conformance", import.meta.url))) {
   await import(`./conformance/${file}`);
+  for (const one of cases) one.topic ??= file.replace(".mjs", "");
 }
 
 describe("conformance", { concurrency: true }, () => {
-  for (const { name: hostName, network, launch } of chosenHosts()) {
+  for (const { name: hostName, network, core, launch } of chosenHosts()) {
     describe(hostName, { concurrency: 1 }, () => {
       let launched; // by the first case that runs, so that a filtered run starts no idle host
       after(async () => (await launched)?.stop());
 
-      for (const { name, run, ...needs } of cases) {
-        if (needs.network && !network) continue;
+      for (const { name, run, topic, ...needs } of cases) {
+        if ((needs.network && !network) || core?.includes(topic) === false) continue;
         const skip = needs.shared && !process.env.CHATKEEP_SHARED && "CHATKEEP_SHARED is not set";
         test(name, { skip, timeout: 180_000 }, async (t) => {
           launched ??= launch();

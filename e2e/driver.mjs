@@ -14,6 +14,7 @@ const STATUS = {
   id_conflict: 409,
   needs_confirmation: 409,
   trashed: 409,
+  store_closed: 410,
   too_large: 413,
 };
 

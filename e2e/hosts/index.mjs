@@ -13,6 +13,8 @@
 const HOSTS = {
   native: { network: true },
   chromium: { network: false },
+  // Unless it is asked for by name, it runs only the topics that lean on the browser.
+  firefox: { network: false, core: ["changes", "closing", "drafts", "founding", "resending"] },
   workerd: { network: true },
 };
 
@@ -21,7 +23,7 @@ export function chosenHosts(list = process.env.CHATKEEP_HOSTS) {
   return (list ? list.split(",") : Object.keys(HOSTS)).map((name) => {
     if (!HOSTS[name]) throw new Error(`no host "${name}"; choose from ${Object.keys(HOSTS).join(", ")}`);
     const launch = async (options) => (await import(`./${name}.mjs`)).launch(options);
-    return { name, launch, ...HOSTS[name] };
+    return { name, launch, ...HOSTS[name], ...(list && { core: undefined }) };
   });
 }
 
