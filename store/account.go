@@ -29,10 +29,13 @@ func (s *Store) Erase(confirm bool) error {
 		if tx.position(); tx.closed {
 			return nil, nil
 		}
-		// A virtual table takes its own tables with it, so those go first.
-		for _, name := range tx.texts(`SELECT name FROM sqlite_schema WHERE ` + ourTables + ` ORDER BY rootpage > 0`) {
-			tx.exec(`DROP TABLE IF EXISTS "` + name + `"`)
-		}
+		tx.purpose = erasing
+		tx.discard(func() {
+			// A virtual table takes its own tables with it, so those go first.
+			for _, name := range tx.texts(`SELECT name FROM sqlite_schema WHERE ` + ourTables + ` ORDER BY rootpage > 0`) {
+				tx.exec(`DROP TABLE IF EXISTS "` + name + `"`)
+			}
+		})
 		tx.upgrade(0)
 		tx.exec(`UPDATE chatkeep SET closed = 1, restarted = 1`)
 		tx.noteErasure()
@@ -47,7 +50,6 @@ func (s *Store) Restart() (Info, error) {
 	return despiteClosure(s, true, func(tx *tx) (Info, error) {
 		if tx.position(); tx.closed {
 			tx.exec(`UPDATE chatkeep SET closed = 0`)
-			tx.closed = false
 		}
 		return tx.info(), nil
 	})

@@ -61,7 +61,7 @@ func (c *checker) file() {
 }
 
 func (c *checker) tables() {
-	const sessions, messages = ` NOT IN (SELECT key FROM sessions)`, ` NOT IN (SELECT seq FROM messages)`
+	const sessions, messages = ` NOT IN (SELECT key FROM sessions UNION ALL SELECT session FROM purging)`, ` NOT IN (SELECT seq FROM messages)`
 	const totals = `SELECT iif(deleted_at IS NULL, archived, 2), coalesce(source, ''), count(*) FROM sessions GROUP BY 1, 2`
 	for _, rule := range [][2]string{
 		{"messages belong to no session", `messages WHERE session` + sessions},
@@ -71,9 +71,10 @@ func (c *checker) tables() {
 		{"clients are attached to no session", `clients WHERE session` + sessions},
 		{"revisions belong to no message", `revisions WHERE message` + messages},
 		{"patches belong to no draft", `draft_patches WHERE message` + messages},
-		{"chunk references belong to no message", `chunk_refs WHERE message` + messages},
+		{"chunk references belong to no message", `chunk_refs WHERE message != 0 AND message` + messages},
 		{"chunks belong to no message", `chunks WHERE hash NOT IN (SELECT hash FROM chunk_refs)`},
-		{"permits to purge are left over", `purging`},
+		{"permits to purge are left over", `purging, chatkeep WHERE NOT erasing OR session IN (SELECT key FROM sessions)`},
+		{"erased chunks are left over", `chunk_refs, chatkeep WHERE message = 0 AND NOT erasing`},
 		{"totals of sessions are wrong", `(SELECT * FROM totals EXCEPT ` + totals + `)`},
 		{"totals of sessions are missing", `(` + totals + ` EXCEPT SELECT * FROM totals)`},
 	} {

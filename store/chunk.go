@@ -130,13 +130,22 @@ func splice(packed string, size func(hash string) int, appendChunk func(dst []by
 }
 
 // releasing drops the references of messages, runs rewrite, which may make some again, and then
-// drops the chunks that nothing refers to.
+// drops the chunks that nothing refers to. An erasure leaves that to its later steps.
 func (tx *tx) releasing(messages []int64, rewrite func()) {
 	hashes := tx.texts(`DELETE FROM chunk_refs WHERE message IN (SELECT value FROM json_each(?)) RETURNING hash`, numbers(messages))
 	rewrite()
 	for _, hash := range hashes {
-		tx.exec(`DELETE FROM chunks WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM chunk_refs WHERE hash = ?1)`, blob(hash))
+		if tx.erased {
+			tx.exec(`INSERT OR IGNORE INTO chunk_refs (message, hash) VALUES (?, ?)`, unwanted, blob(hash))
+		} else {
+			tx.dropChunk(hash)
+		}
 	}
+}
+
+// dropChunk deletes a chunk if nothing refers to it.
+func (tx *tx) dropChunk(hash string) {
+	tx.exec(`DELETE FROM chunks WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM chunk_refs WHERE hash = ?1)`, blob(hash))
 }
 
 func isPacked(body string) bool { return rawjson.IndexByte(body, chunkMark) >= 0 }

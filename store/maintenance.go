@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/chatkeep/chatkeep/store/sqlite"
@@ -72,8 +73,11 @@ func (s *Store) PreviewMaintenance(p Policy) (Maintained, error) {
 // Maintain runs every step of maintenance. It never trashes a session that has a message, or one
 // that is pinned or archived. A session takes one step a run, so none is trashed and purged at once.
 func (s *Store) Maintain(p Policy) (Maintained, error) {
-	return update(s, func(tx *tx) (Maintained, error) {
+	return freeing(s, tidying, func(tx *tx) (Maintained, error) {
 		m, err := tx.overdue(p)
+		if len(m.Purged) > 0 {
+			tx.purpose = erasing
+		}
 		for _, id := range m.Reaped {
 			s := tx.find(id)
 			// The smallest stamp lets any use of the session on another device outrank the reaping.
@@ -97,16 +101,17 @@ func (s *Store) Tend() error {
 	if err != nil || due.IsZero() || due.After(s.now()) {
 		return err
 	}
-	if _, err = s.Maintain(DefaultPolicy()); err == nil {
-		_, err = update(s, func(tx *tx) (any, error) { tx.indexIfBehind(); return nil, nil })
-	}
-	if err != nil && !ErrClosed.Is(err) {
-		return err
-	}
+	// Each part runs whatever became of the one before: on a full disk it may be the one that makes room.
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.dueKnown = false
-	return s.reclaim()
+	unfinished := s.reclaim()
+	s.mu.Unlock()
+	_, maintained := s.Maintain(DefaultPolicy())
+	_, indexed := update(s, func(tx *tx) (any, error) { tx.indexIfBehind(); return nil, nil })
+	if ErrClosed.Is(maintained) {
+		return unfinished
+	}
+	return cmp.Or(unfinished, maintained, indexed)
 }
 
 // NextDue returns when [Store.Tend] next has work, or the zero time if it has none. It is cheap

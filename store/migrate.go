@@ -36,6 +36,8 @@ func (s *Store) migrate() error {
 	return s.transact(true, func(tx *tx) error {
 		format, err := tx.format() // another process may have been quicker
 		if err == nil {
+			// A new store needs no reserve yet, and an old one must open on a full disk.
+			tx.purpose = erasing
 			tx.upgrade(format)
 			tx.position()
 		}

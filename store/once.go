@@ -10,7 +10,8 @@ import (
 // one transaction, and keeps the receipt that write returns for a day. A later call with the same
 // key returns that receipt instead, and true.
 //
-// write must return the error of any call that fails. A receipt should hold ids and counts only,
+// write must return the error of any call that fails. If it deletes and the disk is full, it runs
+// again after a rollback. A receipt should hold ids and counts only,
 // since a purge does not erase it. request is whatever tells this write from another: the same key
 // with another request fails with [ErrIDConflict].
 func (s *Store) Once(key string, request [][]byte, write func(*Store) (receipt []byte, err error)) (receipt []byte, repeated bool, err error) {

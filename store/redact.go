@@ -21,7 +21,7 @@ type RedactOptions struct {
 // and fork, and from the disk. Each row stays, with its role, an empty content and "redacted": true.
 // No import or stale save brings the text back. A title or a reply that quotes it is not changed.
 func (s *Store) Redact(sessionID, messageID string, o RedactOptions) (Written, error) {
-	return update(s, func(tx *tx) (Written, error) {
+	return freeing(s, erasing, func(tx *tx) (Written, error) {
 		found, err := tx.writable(sessionID)
 		if err != nil {
 			return Written{}, err
@@ -73,10 +73,10 @@ func (tx *tx) redactions(home string) (list []redaction) {
 	return list
 }
 
-// reaches reports whether the redaction erases a row from its home. It spares only a version that
+// reaches reports whether the redaction erases a row from its home. It spares only one that
 // was written in knowledge of it, and says something else.
 func (r redaction) reaches(m *row, bodies func() []version) bool {
-	return m.base() == r.id && (m.origin == "" || m.outlives < r.stamp || slices.ContainsFunc(bodies(), func(v version) bool { return r.erased(v.body) }))
+	return m.base() == r.id && (m.outlives < r.stamp || slices.ContainsFunc(bodies(), func(v version) bool { return r.erased(v.body) }))
 }
 
 // mark depends on what a body says and not on its other keys, which a client may have changed.
@@ -149,13 +149,13 @@ func (tx *tx) redact(r redaction, copies map[string][]int64) {
 			for _, v := range bodies {
 				r.remember(r.mark(v.body))
 			}
+			tx.noteErasure()
 			n.redacted = true
 			e.setVersions(n, []version{{content: redactedContent(n.role)}})
 		}
 		if e.touched {
 			e.commit()
 			tx.audit(ActionRedact, reasonUser, e.session)
-			tx.noteErasure()
 		}
 	}
 	tx.exec(`REPLACE INTO redactions VALUES (?, ?, ?, ?)`, r.home, r.id, int64(r.stamp), []byte(r.marks))
@@ -171,35 +171,4 @@ func (tx *tx) mergeRedaction(theirs redaction) bool {
 		tx.redact(united, tx.copiesOf(united))
 	}
 	return united != ours
-}
-
-// noteErasure has the disk cleaned after the transaction or, after a crash, by [Store.Tend].
-func (tx *tx) noteErasure() {
-	if !tx.erased {
-		tx.exec(`UPDATE chatkeep SET erasing = erasing + 1`)
-		tx.exec(`DELETE FROM arriving`) // a sync that still needs them asks again
-		tx.erased, tx.rescheduled = true, true
-		tx.streams.doubt()
-	}
-}
-
-// reclaim gets erased text out of the log and the free pages. The caller holds the lock.
-func (db *database) reclaim() error {
-	var erasures int64
-	_, err := db.run(false, func(tx *tx) error {
-		erasures = tx.int(`SELECT erasing FROM chatkeep`)
-		return nil
-	})
-	if err != nil || erasures == 0 {
-		return err
-	}
-	if err := db.conn.Reclaim(); err != nil {
-		return AsError(err)
-	}
-	_, err = db.run(true, func(tx *tx) error {
-		tx.exec(`UPDATE chatkeep SET erasing = 0 WHERE erasing = ?`, erasures) // unless another process has erased more
-		tx.rescheduled = true
-		return nil
-	})
-	return err
 }

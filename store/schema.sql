@@ -106,7 +106,7 @@ CREATE TABLE messages (
   removed       INTEGER NOT NULL,
   removed_stamp INTEGER NOT NULL,
   redacted      INTEGER NOT NULL,
-  outlives      INTEGER NOT NULL, -- on a version: the stamp of the redaction that its writer knew of
+  outlives      INTEGER NOT NULL, -- the stamp of a redaction of its id that its writer knew of
   -- derived
   state         INTEGER NOT NULL,
   prev          INTEGER NOT NULL, -- on a live row: the live row before it
@@ -124,7 +124,8 @@ CREATE INDEX messages_by_origin ON messages (session, origin_id) WHERE origin_id
 
 CREATE INDEX messages_by_home ON messages (home, coalesce(origin_id, id)) WHERE home IS NOT NULL;
 
--- A row here is a purge's permit to delete one session's messages. None outlives its transaction.
+-- A row here is a purge's permit to delete one session's messages. It stays until the last has gone,
+-- which may be some transactions after the session itself.
 CREATE TABLE purging (session INTEGER PRIMARY KEY) STRICT;
 
 CREATE TRIGGER only_a_purge_deletes_messages BEFORE DELETE ON messages
@@ -132,7 +133,7 @@ WHEN NOT EXISTS (SELECT 1 FROM purging WHERE session = old.session)
 BEGIN SELECT RAISE(ABORT, 'only a purge of the trash deletes messages'); END;
 
 CREATE TRIGGER messages_keep_their_session BEFORE DELETE ON sessions
-WHEN EXISTS (SELECT 1 FROM messages WHERE session = old.key)
+WHEN EXISTS (SELECT 1 FROM messages WHERE session = old.key) AND old.key NOT IN purging
 BEGIN SELECT RAISE(ABORT, 'only a purge of the trash deletes a session with messages'); END;
 
 -- A message's earlier bodies.
@@ -180,7 +181,7 @@ CREATE TABLE chunks (
 ) STRICT;
 
 CREATE TABLE chunk_refs (
-  message INTEGER NOT NULL,
+  message INTEGER NOT NULL, -- 0 once an erasure has let the chunk go
   hash    BLOB NOT NULL,
   PRIMARY KEY (message, hash)
 ) STRICT, WITHOUT ROWID;

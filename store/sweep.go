@@ -163,7 +163,7 @@ func (s *Store) EmptySessions() (Preview, error) {
 // SweepEmpty moves the empty sessions to the trash, and returns how many. Empty means ended, not
 // archived, not pinned, and with no message of any state.
 func (s *Store) SweepEmpty(scope Scope) (int, error) {
-	return update(s, func(tx *tx) (int, error) {
+	return freeing(s, tidying, func(tx *tx) (int, error) {
 		_, ids, err := tx.scoped(tx.selector(sweepEmpty, nil), scope)
 		return tx.trashAll(ids, sweepEmpty), err
 	})
@@ -249,7 +249,7 @@ func (s *Store) PreviewPrune(f PruneFilter, scope Scope) (Preview, error) {
 // Prune moves old sessions to the trash, and returns what it took. A token carries its preview's
 // filter, so f may then be empty.
 func (s *Store) Prune(f PruneFilter, scope Scope) (Preview, error) {
-	return update(s, func(tx *tx) (Preview, error) {
+	return freeing(s, tidying, func(tx *tx) (Preview, error) {
 		p, ids, err := tx.previewPrune(f, scope)
 		tx.trashAll(ids, sweepPrune)
 		return p, err

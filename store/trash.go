@@ -1,11 +1,5 @@
 package store
 
-import (
-	"slices"
-
-	"github.com/chatkeep/chatkeep/store/sqlite"
-)
-
 // Reasons in the audit log, besides those of the sweeps.
 const (
 	reasonUser        = "user"
@@ -61,7 +55,7 @@ func (s *Store) DeleteIfEmpty(id string) (bool, error) {
 }
 
 func (s *Store) deleteWhere(id, reason string, allowed func(*tx, *session) bool) (bool, error) {
-	return update(s, func(tx *tx) (bool, error) {
+	return freeing(s, tidying, func(tx *tx) (bool, error) {
 		found, err := tx.writable(id)
 		if ErrTrashed.Is(err) || err == nil && !allowed(tx, found) {
 			return false, nil
@@ -75,7 +69,7 @@ func (s *Store) deleteWhere(id, reason string, allowed func(*tx, *session) bool)
 
 // DeleteSessions moves sessions to the trash, and returns how many. It passes over unknown ids.
 func (s *Store) DeleteSessions(ids []string) (int, error) {
-	return update(s, func(tx *tx) (int, error) { return tx.trashAll(ids, reasonUser), nil })
+	return freeing(s, tidying, func(tx *tx) (int, error) { return tx.trashAll(ids, reasonUser), nil })
 }
 
 // TrashPage is one page of the trash.
@@ -107,7 +101,7 @@ func (s *Store) Trash(limit int, cursor string) (TrashPage, error) {
 
 // RestoreSession takes a session out of the trash, whole. It returns one that is not in it unchanged.
 func (s *Store) RestoreSession(id string) (Session, error) {
-	return update(s, func(tx *tx) (Session, error) {
+	return freeing(s, tidying, func(tx *tx) (Session, error) {
 		found := tx.find(id)
 		if found == nil && tx.purged(id) {
 			return Session{}, ErrNotFound.With("session %q was purged from the trash, which is final", id)
@@ -124,7 +118,7 @@ func (s *Store) RestoreSession(id string) (Session, error) {
 
 // Purge erases one session that is in the trash. This is final.
 func (s *Store) Purge(id string) error {
-	_, err := update(s, func(tx *tx) (any, error) {
+	_, err := freeing(s, erasing, func(tx *tx) (any, error) {
 		found := tx.find(id)
 		if found == nil || found.DeletedAt == 0 {
 			return nil, ErrNotFound.With("there is no session %.300q in the trash", id)
@@ -137,7 +131,7 @@ func (s *Store) Purge(id string) error {
 
 // EmptyTrash erases the sessions in the trash, and returns how many. This is final.
 func (s *Store) EmptyTrash(scope Scope) (int, error) {
-	return update(s, func(tx *tx) (int, error) {
+	return freeing(s, erasing, func(tx *tx) (int, error) {
 		_, ids, err := tx.scoped(tx.selector(sweepTrash, nil), scope)
 		for _, id := range ids {
 			tx.purge(tx.find(id), reasonUser)
@@ -149,41 +143,9 @@ func (s *Store) EmptyTrash(scope Scope) (int, error) {
 // purge erases a session that is in the trash, and leaves a tombstone of what it took.
 func (tx *tx) purge(s *session, reason string) {
 	tx.audit(ActionPurge, reason, s)
+	tx.saveTrashSeen(s, nil) // first, so that the tombstone can have its pages
 	tx.savePurge(s.ID, purge{
 		id: tx.newID(), stamp: tx.stamp(s), trashStamp: s.stamps.Trash, automatic: reason == reasonExpired, seen: tx.seenOf(s),
 	})
 	tx.eraseSession(s)
-}
-
-// eraseSession carries out a purge, this store's or another device's.
-func (tx *tx) eraseSession(s *session) {
-	var seqs []int64
-	tx.query(`SELECT seq FROM messages WHERE session = ? ORDER BY +seq`, func(r sqlite.Row) { seqs = append(seqs, r.Int(0)) }, s.key)
-	tx.eraseRows(s, seqs)
-	tx.indexTitle(s, "")
-	tx.saveTrashSeen(s, nil)
-	for _, table := range []string{"compactions", "undo", "clients", "details"} {
-		tx.exec(`DELETE FROM `+table+` WHERE session = ?`, s.key)
-	}
-	tx.exec(`DELETE FROM sessions WHERE key = ?`, s.key)
-	tx.announce(s.ID, 0)
-	tx.recount(s, nil)
-}
-
-// eraseRows is the only code that deletes messages. The caller announces the change.
-func (tx *tx) eraseRows(s *session, seqs []int64) {
-	const listed = ` IN (SELECT value FROM json_each(?1))`
-	tx.exec(`INSERT INTO purging (session) VALUES (?)`, s.key)
-	for batch := range slices.Chunk(seqs, 10_000) {
-		tx.unindex(batch...)
-		list := numbers(batch)
-		tx.releasing(batch, func() {
-			tx.exec(`DELETE FROM revisions WHERE message`+listed, list)
-			tx.exec(`DELETE FROM draft_patches WHERE message`+listed, list)
-			tx.exec(`DELETE FROM changes WHERE session_id = ?2 AND message`+listed, list, s.ID)
-			tx.exec(`DELETE FROM messages WHERE seq`+listed, list)
-		})
-	}
-	tx.exec(`DELETE FROM purging`)
-	tx.noteErasure()
 }

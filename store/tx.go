@@ -30,6 +30,9 @@ type tx struct {
 	rescheduled bool
 	// erased says that text was erased, and must now leave the disk.
 	erased bool
+	// wrote says that a statement may have changed something, and purpose how much room it may take for that.
+	wrote   bool
+	purpose purpose
 }
 
 type abort struct{ err error }
@@ -61,13 +64,16 @@ func (s *Store) transact(write bool, fn func(*tx) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	tx, err := s.run(write, fn)
+	if ErrStorageFull.Is(err) && tx.purpose != storing {
+		tx, err = s.squeeze(fn)
+	}
 	if err == nil && tx.erased {
 		_ = s.reclaim() // the erasure is committed; Tend tries again until it has left the disk
 	}
 	return err
 }
 
-// run is [Store.transact] for a caller that holds the lock.
+// run makes one attempt at a transaction, for a caller that holds the lock.
 func (db *database) run(write bool, fn func(*tx) error) (*tx, error) {
 	if db.conn == nil {
 		return nil, ErrUnavailable.With("this program has closed its connection to the store")
@@ -84,11 +90,14 @@ func (db *database) run(write bool, fn func(*tx) error) (*tx, error) {
 			}
 		}()
 		tx.micros = db.now().UnixMicro()
-		return fn(tx)
+		if err = fn(tx); err == nil && tx.wrote {
+			err = db.conn.Reserve(tx.purpose.share())
+		}
+		return err
 	})
 	if err != nil {
 		db.streams.doubt()
-		return nil, AsError(err)
+		return tx, AsError(err)
 	}
 	db.dueKnown = db.dueKnown && !tx.rescheduled
 	return tx, nil
@@ -146,7 +155,10 @@ func (tx *tx) query(sql string, each func(sqlite.Row), args ...any) {
 	}
 }
 
-func (tx *tx) exec(sql string, args ...any) { tx.query(sql, nil, args...) }
+func (tx *tx) exec(sql string, args ...any) {
+	tx.wrote = true
+	tx.query(sql, nil, args...)
+}
 
 // int returns the first column of the last row, or 0 if there is no row.
 func (tx *tx) int(sql string, args ...any) (n int64) {

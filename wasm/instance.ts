@@ -161,6 +161,22 @@ export class Instance {
         }
         this.#rows.point(out, size).end(true);
       },
+      extend: (database: number, log: number, out: number, size: number) => {
+        const rows = this.#rows.point(out, size);
+        try {
+          this.#engine?.extend?.(database, log);
+          rows.end(true);
+        } catch (error) {
+          rows.fail(error);
+        }
+      },
+      database_size: () => {
+        try {
+          return this.#engine?.size ?? 0;
+        } catch {
+          return 0; // the commit that follows reports what is wrong
+        }
+      },
       read_file: (out: number, size: number, offset: number) => {
         try {
           this.#file?.read(this.#memory.range(out, size), offset);

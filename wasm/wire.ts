@@ -12,6 +12,10 @@ export interface Engine {
   fill(rows: Rows): boolean;
   /** Runs `body` in a transaction, which a throw rolls back. Without this the module sends BEGIN itself. */
   transact?(body: () => void): void;
+  /** Makes the database file and its log at least so long. An engine without `transact` has this. */
+  extend?(database: number, log: number): void;
+  /** The bytes in use. An engine with `transact` has this. */
+  readonly size?: number;
   /** Rolls back anything unfinished and releases the database. */
   close(): void;
 }

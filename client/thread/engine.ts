@@ -18,6 +18,7 @@ interface CApi {
   sqlite3_free(address: number): void;
   sqlite3_open_v2(file: number, out: number, flags: number, vfs: number): number;
   sqlite3_close_v2(db: number): number;
+  sqlite3_file_control(db: number, schema: number, op: number, out: number): number;
   sqlite3_errmsg(db: number): number;
   sqlite3_prepare_v3(db: number, sql: number, size: number, flags: number, out: number, tail: number): number;
   sqlite3_finalize(statement: number): number;
@@ -45,11 +46,19 @@ const openOrCreate = 0x6;
 const persistent = 0x1;
 /** Tells SQLite that bound bytes stay where they are while the statement runs. */
 const unowned = 0;
+/** SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, SQLITE_FCNTL_FILE_POINTER and SQLITE_FCNTL_JOURNAL_POINTER. */
+const keepLogOnClose = 1006;
+const databaseFile = 7;
+const logFile = 28;
+/** Offsets in https://sqlite.org/c3ref/io_methods.html. */
+const xTruncate = 16;
+const xFileSize = 24;
 
 const encoder = new TextEncoder();
 
 /** A database file on the official SQLite build, with every statement kept prepared. */
 export class SqliteEngine implements Engine {
+  readonly #sqlite: Sqlite3Static;
   readonly #c: CApi;
   readonly #heap: Memory;
   readonly #takeFull: () => boolean;
@@ -63,7 +72,9 @@ export class SqliteEngine implements Engine {
   #rowWaiting = false;
 
   /** `takeFull` says whether the last I/O error came from a full quota. */
-  constructor({ wasm, config }: Sqlite3Static, file: string, vfs: string, takeFull: () => boolean) {
+  constructor(sqlite: Sqlite3Static, file: string, vfs: string, takeFull: () => boolean) {
+    const { wasm, config, capi } = sqlite;
+    this.#sqlite = sqlite;
     this.#c = wasm.exports;
     this.#heap = new Memory(config.memory);
     this.#takeFull = takeFull;
@@ -75,6 +86,8 @@ export class SqliteEngine implements Engine {
       this.close();
       throw error;
     }
+    // The log is the reserve for a full quota, so it stays when the database is closed.
+    capi.sqlite3_db_config(this.#db, keepLogOnClose, 1, 0);
   }
 
   start(sql: string, args: Arguments): void {
@@ -132,6 +145,25 @@ export class SqliteEngine implements Engine {
     }
   }
 
+  extend(database: number, log: number): void {
+    this.#extend(logFile, log);
+    this.#extend(databaseFile, database);
+  }
+
+  #extend(which: number, size: number): void {
+    const heap = this.#heap;
+    const out = this.#reserve(8);
+    this.#c.sqlite3_file_control(this.#db, 0, which, out);
+    const file = heap.uint32(out);
+    const call = (method: number, argument: number | bigint) => {
+      const entry = this.#sqlite.wasm.functionEntry(heap.uint32(heap.uint32(file) + method));
+      const code = (entry as (file: number, argument: number | bigint) => number)(file, argument);
+      if (code !== ok) throw this.#error(code, "cannot set room aside");
+    };
+    call(xFileSize, out);
+    if (heap.uint32(out) + heap.uint32(out + 4) * 2 ** 32 < size) call(xTruncate, BigInt(size));
+  }
+
   close(): void {
     for (const statement of this.#prepared.values()) this.#c.sqlite3_finalize(statement);
     this.#c.sqlite3_close_v2(this.#db);
@@ -173,8 +205,9 @@ export class SqliteEngine implements Engine {
     return this.#scratch;
   }
 
-  #error(code: number): SqliteError {
+  #error(code: number, message?: string): SqliteError {
     if (this.#takeFull()) return new SqliteError(resultCodes.FULL, "this site has used up its quota");
+    if (message) return new SqliteError(code, message);
     const address = this.#c.sqlite3_errmsg(this.#db);
     return new SqliteError(code, this.#heap.text(address, this.#heap.bytes.indexOf(0, address) - address));
   }

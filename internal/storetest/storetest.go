@@ -79,6 +79,9 @@ func (s *Store) MustBeSound() {
 	}
 }
 
+// RestartIDs has the store make the same ids again, as for a write that is tried again after a rollback.
+func (s *Store) RestartIDs() { s.ids = 0 }
+
 // Wait moves the clock on.
 func (s *Store) Wait(d time.Duration) { s.Now = s.Now.Add(d) }
 

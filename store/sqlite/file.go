@@ -1,81 +1,206 @@
 package sqlite
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"strconv"
+)
 
-// Querier is the part of [Conn] that the helpers in this file build on. They serve the engines
-// that own a database file and may run pragmas and BEGIN, which a Durable Object may not.
+// Querier is the part of [Conn] that [File] and [Managed] build on.
 type Querier interface {
 	Query(sql string, args []any, each func(Row)) error
 }
 
-// Configure makes a fresh connection durable and its deletes real.
+// Room is an engine's way to take disk space before it is needed.
+type Room interface {
+	// Hold makes sure that the database file can grow to one size and its log to another, whatever
+	// else fills the disk. It fails with [ErrFull] if it cannot.
+	Hold(database, log int64) error
+	// Release makes all that is held available to the two files.
+	Release() error
+}
+
+// File is most of a [Conn], for the engines that own a database file and may run pragmas and BEGIN,
+// which a Durable Object may not.
+type File struct {
+	q         Querier
+	room      Room // nil where no disk can fill
+	pageBytes int64
+	// size is the database's at the last Reserve, and leapt says that it had grown a lot.
+	size  int64
+	leapt bool
+}
+
+// NewFile makes a fresh connection durable and its deletes real. room may be nil.
 // An engine without shared memory must be exclusive: https://sqlite.org/wal.html#noshm.
-func Configure(q Querier, exclusive bool) error {
+func NewFile(q Querier, exclusive bool, room Room) (*File, error) {
 	if exclusive {
 		if err := run(q, `PRAGMA locking_mode = EXCLUSIVE`); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	empty := true
-	if err := q.Query(`SELECT 1 FROM sqlite_schema LIMIT 1`, nil, func(Row) { empty = false }); err != nil {
-		return err
+	tables, err := number(q, `SELECT count(*) FROM sqlite_schema`)
+	if err == nil {
+		err = run(q, `PRAGMA synchronous = FULL`, `PRAGMA secure_delete = ON`, `PRAGMA temp_store = MEMORY`)
 	}
-	if empty {
+	if err == nil && tables == 0 {
 		// These stay with the file. Setting them is a write, which another program's database must be spared.
-		if err := run(q, `PRAGMA page_size = 4096`, `PRAGMA auto_vacuum = INCREMENTAL`, `PRAGMA journal_mode = WAL`); err != nil {
-			return err
-		}
+		err = run(q, `PRAGMA page_size = 4096`, `PRAGMA auto_vacuum = INCREMENTAL`, `PRAGMA journal_mode = WAL`)
 	}
-	return run(q,
-		`PRAGMA synchronous = FULL`,
-		`PRAGMA secure_delete = ON`,
-		`PRAGMA temp_store = MEMORY`,
-		`PRAGMA cache_size = -16384`,
-	)
+	if err == nil {
+		err = run(q, `PRAGMA cache_size = -16384`)
+	}
+	f := &File{q: q}
+	if err == nil {
+		f.pageBytes, err = number(q, `PRAGMA page_size`)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f, q.Query(`SELECT journal_mode FROM pragma_journal_mode`, nil, func(r Row) {
+		if r.Text(0) == "wal" { // and so not in memory
+			f.room = room
+		}
+	})
 }
 
 // Transact implements [Conn.Transact] with BEGIN and COMMIT.
-func Transact(q Querier, write bool, fn func() error) error {
+func (f *File) Transact(write bool, fn func() error) (err error) {
 	begin := `BEGIN`
 	if write {
 		begin = `BEGIN IMMEDIATE`
 	}
-	if err := run(q, begin); err != nil {
+	if err := run(f.q, begin); err != nil {
 		return err
 	}
-	committed := false
+	committing := false
 	defer func() {
-		if !committed {
-			_ = run(q, `ROLLBACK`) // fails only when SQLite has already rolled back
+		if (!committing || err != nil) && run(f.q, `ROLLBACK`) != nil {
+			// SQLite rolled back by itself, perhaps in the middle of FTS5, which then trusts counts that
+			// it failed to read. Loading the schema again gives it a fresh start.
+			_ = run(f.q, `PRAGMA writable_schema = RESET`)
+		}
+		// A commit that failed may be whole in the log, where a crash would bring it back. One that ran
+		// out of room has also filled the log.
+		failed := write && err != nil && (committing || errors.Is(err, ErrFull))
+		if failed {
+			_ = f.emptyLog()
+		}
+		if failed || f.leapt {
+			f.refill()
 		}
 	}()
 	if err := fn(); err != nil {
 		return err
 	}
-	err := run(q, `COMMIT`)
-	committed = err == nil
+	committing = true
+	return run(f.q, `COMMIT`)
+}
+
+// Reserve implements [Conn.Reserve]. A commit only reaches the log, so it also holds the room that
+// the database file needs to take that commit in. The log can therefore always be emptied.
+func (f *File) Reserve(share float64) error {
+	if f.room == nil {
+		return nil
+	}
+	pages, err := number(f.q, `PRAGMA page_count`)
+	if err != nil {
+		return err
+	}
+	size := pages * f.pageBytes
+	f.size, f.leapt = size, f.size != 0 && size > f.size+mib
+	growth, log := reserveFor(size)
+	return f.room.Hold(inSteps(size+part(growth, share)), inSteps(part(log, share)))
+}
+
+// refill holds the reserve again, as far as there is room, and no more than the database now needs.
+func (f *File) refill() {
+	_ = f.Reserve(1) // the next write asks again
+	f.leapt = false
+}
+
+// Release implements [Conn.Release].
+func (f *File) Release() error {
+	if f.room != nil {
+		if err := f.room.Release(); err != nil {
+			return err
+		}
+	}
+	return f.checkpoint()
+}
+
+// Discard implements [Conn.Discard].
+func (f *File) Discard(drop func()) (err error) {
+	if err := run(f.q, `PRAGMA secure_delete = FAST`); err != nil {
+		return err
+	}
+	defer func() { err = run(f.q, `PRAGMA secure_delete = ON`) }()
+	drop()
+	return nil
+}
+
+// Reclaim implements [Conn.Reclaim].
+func (f *File) Reclaim() error {
+	defer f.refill()
+	if err := f.vacuum(); err != nil {
+		return err
+	}
+	err := f.Transact(true, f.renewSeparators)
+	if errors.Is(err, ErrFull) && f.Release() == nil {
+		err = f.Transact(true, f.renewSeparators)
+	}
+	if err != nil {
+		return err
+	}
+	return f.emptyLog()
+}
+
+// vacuum gives every free page back. Moving a page takes log, so it moves no more at once than fit.
+func (f *File) vacuum() error {
+	tight := false
+	for pages, before := 4096, int64(-1); ; {
+		if err := f.emptyLog(); err != nil {
+			return err
+		}
+		free, err := number(f.q, `PRAGMA freelist_count`)
+		if err != nil || free == 0 || free == before { // a file that was made without auto_vacuum never shrinks
+			return err
+		}
+		switch err := run(f.q, `PRAGMA incremental_vacuum(`+strconv.Itoa(pages)+`)`); {
+		case err == nil:
+			before = free
+		case !errors.Is(err, ErrFull) || pages == 1:
+			return err
+		case tight:
+			pages /= 4
+		default:
+			if err := f.Release(); err != nil {
+				return err
+			}
+			tight = true
+		}
+	}
+}
+
+func (f *File) emptyLog() error {
+	err := f.checkpoint()
+	if errors.Is(err, ErrFull) {
+		return f.Release()
+	}
 	return err
 }
 
-// Reclaim implements [Conn.Reclaim] for a file in WAL mode.
-func Reclaim(q Querier) error {
-	// The first checkpoint frees the log's space, which the vacuum needs on a full disk.
-	if err := checkpoint(q); err != nil {
-		return err
-	}
-	if err := run(q, `PRAGMA incremental_vacuum`); err != nil {
-		return err
-	}
-	return checkpoint(q)
-}
-
-func checkpoint(q Querier) error {
-	blocked := false
-	err := q.Query(`PRAGMA wal_checkpoint(TRUNCATE)`, nil, func(r Row) { blocked = r.Int(0) != 0 })
-	if err == nil && blocked {
+func (f *File) checkpoint() error {
+	blocked, err := number(f.q, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	if err == nil && blocked != 0 {
 		return fmt.Errorf("%w: another process is reading the log", ErrBusy)
 	}
 	return err
+}
+
+func number(q Querier, sql string) (n int64, err error) {
+	err = q.Query(sql, nil, func(r Row) { n = r.Int(0) })
+	return n, err
 }
 
 func run(q Querier, statements ...string) error {

@@ -16,8 +16,20 @@ type Conn interface {
 	// and leaves no trace when fn fails or panics. Transactions do not nest.
 	Transact(write bool, fn func() error) error
 
+	// Reserve ends a transaction that has written. It fails with [ErrFull] unless a share, from 0 to 1,
+	// of the reserve will still be there after the commit. The reserve is room that is set aside so
+	// that a full database can be made smaller.
+	Reserve(share float64) error
+
+	// Release lets the next transaction spend the reserve. It runs outside a transaction.
+	Release() error
+
+	// Discard runs statements that drop tables, without the log that wiping their pages would take.
+	// Their contents leave the disk at the next Reclaim.
+	Discard(drop func()) error
+
 	// Reclaim gives free pages back and empties the log, so that erased text leaves the disk.
-	// It runs outside a transaction, and does nothing where the engine owns the file.
+	// It runs outside a transaction, and does nothing where the host owns the file.
 	Reclaim() error
 
 	// Close releases the database.

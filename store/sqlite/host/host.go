@@ -36,6 +36,16 @@ func more(out unsafe.Pointer, size uint32)
 //go:wasmimport chatkeep transact
 func transact(out unsafe.Pointer, size uint32)
 
+// extend makes the database file and its log at least so long, and writes how that ended.
+//
+//go:wasmimport chatkeep extend
+func extend(database, log float64, out unsafe.Pointer, size uint32)
+
+// databaseSize returns how many bytes of a managed database are in use.
+//
+//go:wasmimport chatkeep database_size
+func databaseSize() float64
+
 var (
 	statements = map[string]uint32{}
 	arguments  []argument
@@ -72,11 +82,16 @@ func address[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceDa
 
 // OpenFile connects to a database file that nothing else has open.
 func OpenFile() (sqlite.Conn, error) {
-	return file{}, sqlite.Configure(file{}, true)
+	f, err := sqlite.NewFile(borrowed{}, true, inPlace{})
+	return file{File: f}, err
 }
 
 // OpenManaged connects to a database whose transactions and pages are the host's business.
-func OpenManaged() sqlite.Conn { return managed{} }
+func OpenManaged() sqlite.Conn {
+	const halfOfTheLowestLimit = 500 << 20
+	size := func() int64 { return int64(databaseSize()) }
+	return managed{sqlite.Managed{Querier: borrowed{}, Size: size, From: halfOfTheLowestLimit}}
+}
 
 type borrowed struct{}
 
@@ -84,18 +99,30 @@ func (borrowed) Query(sql string, args []any, each func(sqlite.Row)) error {
 	return query(sql, args, each)
 }
 
+type file struct {
+	borrowed
+	*sqlite.File
+}
+
 // Close does nothing: the host opened the database, and closes it.
-func (borrowed) Close() error { return nil }
+func (file) Close() error { return nil }
 
-type file struct{ borrowed }
+// inPlace holds room in the two files themselves. A third file would not do: Chromium grants quota
+// to each open file in powers of two, and takes none back when a file shrinks.
+type inPlace struct{}
 
-func (f file) Transact(write bool, fn func() error) error { return sqlite.Transact(f, write, fn) }
+func (inPlace) Hold(database, log int64) error {
+	extend(float64(database), float64(log), address(results), uint32(len(results)))
+	_, err := current.scan(results, nil)
+	return err
+}
 
-func (f file) Reclaim() error { return sqlite.Reclaim(f) }
+func (inPlace) Release() error { return nil }
 
-type managed struct{ borrowed }
+type managed struct{ sqlite.Managed }
 
-func (managed) Reclaim() error { return nil }
+// Close does nothing: the database is the host's.
+func (managed) Close() error { return nil }
 
 // pending is the body of the transaction that the host is about to resume, and then its result.
 var pending struct {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -23,32 +25,74 @@ const Memory = ":memory:"
 const patience = 30 * time.Second
 
 // Open opens the database at path, and creates it, readable by its owner only, if there is none.
-// Any number of processes may have it open.
+// Any number of processes may have it open. Its [Ballast] is the file path + "-reserve".
 func Open(path string) (sqlite.Conn, error) {
-	if path != Memory {
-		// Closing any descriptor of a file drops the process's locks on it, so an existing file is left unopened.
-		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-		if err == nil {
-			err = file.Close()
+	if path == Memory {
+		db, err := sqlite3.Open(path)
+		if err != nil {
+			return nil, classify(err)
 		}
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			return nil, err
-		}
+		return Adopt(db, false)
 	}
-	db, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
+	// Closing any descriptor of a file drops the process's locks on it, so an existing file is left unopened.
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, classify(err)
+	}
+	if path, err = filepath.EvalSymlinks(path); err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ballast := ballastFile{path + "-reserve"}
+	c, err := open(path, ballast)
+	if held, _ := ballast.Size(); errors.Is(err, sqlite.ErrFull) && held > 0 && ballast.Truncate(max(held-sharedMemoryBytes, 0)) == nil {
+		return open(path, ballast)
+	}
+	return c, err
+}
+
+// sharedMemoryBytes is room for the file that indexes the log, without which nothing can be read.
+const sharedMemoryBytes = 128 << 10
+
+func open(path string, ballast Ballast) (sqlite.Conn, error) {
+	// The driver would make the log and its index readable by everyone.
+	escape := strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23", "&", "%26", "=", "%3d").Replace
+	uri := "file:" + escape(filepath.ToSlash(path)) + "?modeof=" + escape(path)
+	db, err := sqlite3.OpenFlags(uri, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE|sqlite3.OPEN_URI)
 	if err != nil {
 		return nil, classify(err)
 	}
-	return Adopt(db, false)
+	c, err := AdoptWithBallast(db, false, ballast)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil {
+		_ = os.Chmod(path+"-shm", info.Mode()) // it holds no text, and may be another user's
+	}
+	return c, nil
 }
 
 // Adopt configures a connection that the caller opened, on a VFS of its own for example, and takes
-// it over. A VFS without shared memory needs exclusive.
+// it over. A VFS without shared memory needs exclusive. It keeps no reserve for a full disk.
 func Adopt(db *sqlite3.Conn, exclusive bool) (sqlite.Conn, error) {
+	return AdoptWithBallast(db, exclusive, nil)
+}
+
+// AdoptWithBallast is [Adopt] with a reserve. The ballast stays the caller's to close.
+func AdoptWithBallast(db *sqlite3.Conn, exclusive bool, ballast Ballast) (sqlite.Conn, error) {
 	c := &conn{db: db, prepared: map[string]*sqlite3.Stmt{}}
+	var space sqlite.Room
+	if ballast != nil {
+		space = room{db, ballast}
+	}
 	err := db.BusyTimeout(patience)
 	if err == nil {
-		err = c.configure(exclusive)
+		err = c.configure(exclusive, space)
 	}
 	if err == nil {
 		err = classify(fts5.Register(db))
@@ -60,16 +104,17 @@ func Adopt(db *sqlite3.Conn, exclusive bool) (sqlite.Conn, error) {
 }
 
 type conn struct {
+	*sqlite.File
 	db       *sqlite3.Conn
 	prepared map[string]*sqlite3.Stmt
 }
 
 // configure tries again when two processes set up a new file at once: SQLite does not wait for the
 // lock that a change of journal needs.
-func (c *conn) configure(exclusive bool) error {
+func (c *conn) configure(exclusive bool, space sqlite.Room) (err error) {
 	deadline := time.Now().Add(patience)
 	for {
-		err := sqlite.Configure(c, exclusive)
+		c.File, err = sqlite.NewFile(c, exclusive, space)
 		if !errors.Is(err, sqlite.ErrBusy) || time.Now().After(deadline) {
 			return err
 		}
@@ -128,10 +173,6 @@ func bind(stmt *sqlite3.Stmt, i int, arg any) error {
 	return fmt.Errorf("cannot bind a %T", arg)
 }
 
-func (c *conn) Transact(write bool, fn func() error) error { return sqlite.Transact(c, write, fn) }
-
-func (c *conn) Reclaim() error { return sqlite.Reclaim(c) }
-
 func (c *conn) Close() error {
 	for _, stmt := range c.prepared {
 		_ = stmt.Close() // repeats the statement's last error, which was reported
@@ -145,7 +186,7 @@ func classify(err error) error {
 		return nil
 	}
 	var code sqlite3.ErrorCode
-	if errors.Is(err, syscall.ENOSPC) {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		code = sqlite3.FULL
 	} else if !errors.As(err, &code) {
 		return err

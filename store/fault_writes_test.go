@@ -1,0 +1,139 @@
+package store_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chatkeep/chatkeep/internal/faultvfs"
+	"github.com/chatkeep/chatkeep/internal/storetest"
+	"github.com/chatkeep/chatkeep/store"
+	"github.com/chatkeep/chatkeep/store/api"
+)
+
+const secret = "xyzzyplugh"
+
+// history returns a disk with something for every kind of write to work on.
+func history(t *testing.T) *faultvfs.Disk {
+	disk := new(faultvfs.Disk)
+	must(0, try(func(r *trial) {
+		s := mount(r, disk, "old")
+		s.Chat("s", "a b c d")
+		must(s.Rewind("s", "d", s.Seen("s")))
+		must(s.Attach("s", "tab"))
+		s.Chat("ended", "e")
+		s.Chat("blank", "")
+		for _, id := range []string{"ended", "blank"} {
+			must(s.EndSession(id, "done"))
+		}
+		s.Chat("private", "p="+secret)
+		must(s.Search(store.SearchOptions{Query: "a"}))
+	}))
+	return disk
+}
+
+// write is one kind of write.
+type write struct {
+	target, body string
+	setUp        func(*storetest.Store)
+	// run takes the place of a request.
+	run func(*storetest.Store) error
+	// erases says that the secret must leave the disk, and unseen that no caller can tell that it was made.
+	erases, unseen bool
+	// readsBack says that a second transaction reads the reply, and so can fail after the write.
+	readsBack bool
+	// closing has the faults go on while the store is closed, which moves the log into the file.
+	closing bool
+}
+
+func (w write) send(s *storetest.Store) error {
+	if w.run != nil {
+		return w.run(s)
+	}
+	req := storetest.Request(w.target, w.body)
+	req.IdempotencyKey = "key"
+	if res := s.Handle(req); res.Status != 200 {
+		failure := new(store.Error)
+		must(0, json.Unmarshal(res.Body, failure))
+		return failure
+	}
+	return nil
+}
+
+func trashPrivate(s *storetest.Store) { must(s.DeleteSession("private")) }
+
+func startDraft(s *storetest.Store) {
+	for seq := range 2 {
+		must(s.PatchDraft("s", "r", store.DraftPatch{Seq: seq, Ops: []store.Op{store.AppendText("/content", "so far ")}}))
+	}
+}
+
+func unindexed(s *storetest.Store) {
+	startDraft(s)
+	s.Chat("new", "f g")
+}
+
+const (
+	sessionS = "/api/sessions/s"
+	turnX    = `{"id":"x","role":"user","content":"x"}`
+	more     = `"ops":[{"op":"append","path":"/content","text":"more"}]`
+)
+
+var writes = []write{
+	{target: "POST " + sessionS + "/messages", body: `{"messages":[` + turnX + `]}`, closing: true},
+	{target: "POST " + sessionS + "/messages?parent_id=a",
+		body: `{"messages":[{"id":"x","role":"user","content":"data:image/png;base64,` + strings.Repeat("A", 9000) + `"}]}`},
+	{target: "PUT " + sessionS + "/messages", body: `{"expected_version":"VERSION","messages":[{"id":"a","role":"user","content":"a"},` + turnX + `]}`},
+	{target: "POST " + sessionS + "/rewind", body: `{"message_id":"b"}`},
+	{target: "POST " + sessionS + "/compact", body: `{"through":"b","messages":[` + turnX + `]}`},
+	{target: "POST " + sessionS + "/restore"},
+	{target: "PUT " + sessionS + "/messages/b", body: `{"message":{"role":"assistant","content":"revised"}}`},
+	{target: "DELETE " + sessionS + "/messages/b"},
+	{target: "POST /api/sessions/private/messages/p/redact", body: `{"confirm":true}`, erases: true},
+	{target: "PATCH " + sessionS + "/drafts/first", body: `{"seq":0,` + more + `}`},
+	{target: "PATCH " + sessionS + "/drafts/r", body: `{"seq":2,` + more + `}`, setUp: startDraft},
+	{target: "POST " + sessionS + "/drafts/r/seal", setUp: startDraft},
+
+	{target: "POST /api/sessions", body: `{"id":"new","title":"A title"}`},
+	{target: "PATCH " + sessionS, body: `{"title":"A title","pinned":true}`},
+	{target: "POST " + sessionS + "/end", body: `{"reason":"done"}`},
+	{target: "POST /api/sessions/ended/reopen"},
+	{target: "POST " + sessionS + "/fork", body: `{"id":"child"}`},
+	{target: "POST /api/sessions/ended/attach", body: `{"client":"other"}`},
+	{target: "POST /api/clients/tab/detach"},
+
+	{target: "DELETE " + sessionS},
+	{target: "DELETE /api/sessions/empty"},
+	{target: "POST /api/sessions/bulk-delete", body: `{"ids":["s","ended"]}`},
+	{target: "POST /api/sessions/prune", body: `{"older_than_days":0}`},
+	{target: "POST /api/trash/private/restore", setUp: trashPrivate},
+	{target: "DELETE /api/trash/private", setUp: trashPrivate, erases: true},
+	{target: "DELETE /api/trash", erases: true, setUp: func(s *storetest.Store) { must(s.DeleteSessions([]string{"private", "ended"})) }},
+	{target: "POST /api/maintenance", body: `{"ghost_after_hours":0,"trash_after_days":0}`, setUp: trashPrivate, erases: true},
+	{target: "DELETE /api/store", body: `{"confirm":true}`, erases: true, readsBack: true},
+	{target: "POST /api/store", setUp: func(s *storetest.Store) { must(0, s.Erase(true)) }},
+
+	{target: "POST /api/import", body: fmt.Sprintf(`{"messages":[%s]}`+"\n"+`{"messages":[%[1]s,{"role":"assistant","content":"y"}]}`, turnX)},
+	{target: "POST /api/reindex", unseen: true},
+	{target: "indexing", setUp: unindexed, unseen: true, run: func(s *storetest.Store) error {
+		page, err := s.Search(store.SearchOptions{Query: "g OR far OR a"})
+		if err == nil && len(page.Results) != 3 {
+			return fmt.Errorf("the search found %v", page.Results)
+		}
+		return err
+	}},
+}
+
+func TestEveryRouteThatWritesIsPutThroughFaults(t *testing.T) {
+	for _, r := range api.Routes {
+		want := strings.Split(r.Method+" "+r.Path, "/")
+		tested := slices.ContainsFunc(writes, func(w write) bool {
+			return slices.EqualFunc(want, strings.Split(w.target, "/"), func(a, b string) bool { return a == b || a[0] == '{' })
+		})
+		if !tested && r.Method != "GET" && !strings.HasPrefix(r.Path, "/api/sync") {
+			t.Errorf("add %s %s to the writes", r.Method, r.Path)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package native
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/vfs"
+)
+
+// Ballast is a file beside the database that holds its reserve of disk space. Its bytes mean nothing.
+// A [vfs.File] is one.
+type Ballast interface {
+	io.WriterAt
+	Truncate(size int64) error
+	Size() (int64, error)
+}
+
+// room implements [sqlite.Room] with a ballast, which stays when the database is closed and its log is gone.
+type room struct {
+	db      *sqlite3.Conn
+	ballast Ballast
+}
+
+func (r room) Hold(database, log int64) error {
+	const slack, piece = 1 << 20, 128 << 10
+	file, err := r.db.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
+	if err != nil {
+		return classify(err)
+	}
+	written, err := file.(vfs.File).Size()
+	if err != nil {
+		return classify(err)
+	}
+	held, err := r.ballast.Size()
+	want := log + max(database-written, 0)
+	if err != nil || held >= want && held <= want+slack {
+		return classify(err)
+	} else if held > want {
+		return classify(r.ballast.Truncate(want))
+	}
+	// A file system that compresses would keep no room for zeros.
+	filler := make([]byte, min(want-held, piece))
+	_, _ = rand.Read(filler) // never fails
+	for ; err == nil && held < want; held += piece {
+		_, err = r.ballast.WriteAt(filler[:min(want-held, piece)], held)
+	}
+	return classify(err)
+}
+
+func (r room) Release() error { return classify(r.ballast.Truncate(0)) }
+
+// ballastFile is made by the first write, so that reading, or opening another program's file, leaves nothing.
+type ballastFile struct{ path string }
+
+func (b ballastFile) WriteAt(p []byte, offset int64) (int, error) {
+	file, err := os.OpenFile(b.path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	n, err := file.WriteAt(p, offset)
+	return n, errors.Join(err, file.Close())
+}
+
+func (b ballastFile) Truncate(size int64) error { return unlessMissing(os.Truncate(b.path, size)) }
+
+func (b ballastFile) Size() (int64, error) {
+	info, err := os.Stat(b.path)
+	if err != nil {
+		return 0, unlessMissing(err)
+	}
+	return info.Size(), nil
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
