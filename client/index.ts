@@ -4,3 +4,4 @@ export { type ConnectOptions, connect } from "./connect.ts";
 export type { DraftWriter } from "./draft.ts";
 export { type LocalChatkeep, type OpenOptions, open, type StorageReport } from "./open.ts";
 export type * from "./types.ts";
+export type * from "./sync-types.ts";

@@ -1,0 +1,58 @@
+import type { ChatkeepError } from "../wasm/error.ts";
+
+export interface SyncOptions {
+  /** The hub's address: what comes before `/api`. */
+  url: string | URL;
+  /** The hub's bearer token, or a function that gives the current one. It is called for each request. */
+  token: string | (() => string | Promise<string>);
+  /**
+   * Lets the store leave the hub or account that it has synced with, and upload everything to this one.
+   * It is spent on the first exchange. Pass it only after asking the user.
+   */
+  consent?: boolean;
+  /** Replaces the global `fetch`. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+/**
+ * - `syncing`: there are changes to send or to fetch.
+ * - `synced`: the hub has acknowledged everything, and had no more to send.
+ * - `offline`: the hub does not answer. It is tried again.
+ * - `error`: the hub or the store refused. It is tried again.
+ * - `needs_consent`: this is another hub or account. Nothing moves until {@link Sync.consent}.
+ * - `closed`: the account, or this store, has been erased. Nothing moves until {@link Sync.now}.
+ * - `stopped`: {@link Sync.stop} was called, or the store was closed.
+ */
+export type SyncState = "syncing" | "synced" | "offline" | "error" | "needs_consent" | "closed" | "stopped";
+
+export interface SyncStatus {
+  readonly state: SyncState;
+  /** Why, in the states `offline`, `error`, `needs_consent` and `closed`. */
+  readonly error?: ChatkeepError;
+  /** How many messages have gone each way since the sync began. */
+  readonly pushed: number;
+  readonly pulled: number;
+  /** When the state was last `synced`, in Unix seconds. */
+  readonly synced_at?: number;
+  /** The earliest time at which the hub will take another request, if it has named one. */
+  readonly retry_at?: number;
+}
+
+/** A running sync. Its functions need no `this`, so they can be passed around. */
+export interface Sync {
+  /** A new object after each change. */
+  readonly status: SyncStatus;
+  /** Reports the status now and after each change, until the function that it returns is called. */
+  subscribe(listener: (status: SyncStatus) => void): () => void;
+  /**
+   * Resolves once the state is `synced`, however long the hub is away. It rejects in the states that
+   * no retry ends: `needs_consent`, `closed` and `stopped`.
+   */
+  synced(options?: { signal?: AbortSignal }): Promise<SyncStatus>;
+  /** Tries at once, and resolves with how that attempt ended. It never rejects. */
+  now(): Promise<SyncStatus>;
+  /** Is {@link now}, with consent to change hub or account for that one attempt. */
+  consent(): Promise<SyncStatus>;
+  /** Stops for good in this tab. Another tab's sync goes on. */
+  stop(): void;
+}
