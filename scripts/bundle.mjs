@@ -20,7 +20,15 @@ await Promise.all([
   // Left readable: it is small, and it is what an app's developer steps through.
   build({ ...common, entryPoints: { chatkeep: "client/index.ts" }, minify: false }),
   build({ ...common, entryPoints: { "chatkeep-worker": "client/thread/main.ts" } }),
-  build({ ...common, entryPoints: ["static/main.tsx"], plugins: [libraryBeside] }),
+  build({
+    ...common,
+    entryPoints: ["static/main.tsx"],
+    plugins: [libraryBeside],
+    splitting: true,
+    chunkNames: "part-[name]-[hash]",
+    assetNames: "[name]",
+    loader: { ".woff2": "file" },
+  }),
   ...[sqlite, "static/index.html", "static/icon.svg", "worker/_headers"].map((file) =>
     copyFile(file, join(outdir, basename(file))),
   ),

@@ -1,10 +1,10 @@
 import { render } from "preact";
-import { App } from "./app.tsx";
 import { openSource } from "./source.ts";
-import { reason } from "./text.ts";
-import "./style.css";
+import { setStore } from "./state.ts";
+import { Dialogs } from "./ui/dialog.tsx";
+import { Toasts } from "./ui/toast.tsx";
+import "./styles/base.css";
+import "./styles/controls.css";
 
-openSource().then(
-  (source) => render(<App {...source} />, document.body),
-  (error) => render(<p role="alert">The history could not be opened: {reason(error)}</p>, document.body),
-);
+setStore((await openSource()).store);
+render([<Dialogs key="dialogs" />, <Toasts key="toasts" />], document.body);

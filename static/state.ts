@@ -1,58 +1,77 @@
-import type { Chatkeep } from "chatkeep";
-import { createContext } from "preact";
-import { useContext, useEffect, useMemo, useState } from "preact/hooks";
+// The store on show, and how views read it.
+import type { Change, Chatkeep } from "chatkeep";
+import { useEffect, useState } from "preact/hooks";
+import { Value } from "./ui/value.ts";
 
-export interface Dashboard {
-  store: Chatkeep;
-  /** Rises after every action, so that each view reads the store again. */
-  generation: number;
-  /** Runs an action, and shows the sentence that it returns or its error. */
-  act(action: () => Promise<string>): Promise<void>;
-  fail(error: unknown): void;
+/** Set before any view is drawn. */
+export let store: Chatkeep;
+
+const lastChange = new Value<Change>({ position: 0, sessions: [], all: true });
+
+export function setStore(opened: Chatkeep): void {
+  store = opened;
+  store.subscribe((change) => lastChange.set(change));
 }
 
-export const DashboardContext = createContext<Dashboard | null>(null);
-
-export function useDashboard(): Dashboard {
-  const dashboard = useContext(DashboardContext);
-  if (!dashboard) throw new Error("this view belongs inside <App>");
-  return dashboard;
+/** Makes every view read again, for a write that the feed may be slow to report. */
+export function refresh(): void {
+  lastChange.set({ ...lastChange.get(), all: true });
 }
 
-/** Reads a value now, after every action, and when `key` changes. It is undefined until the first answer. */
-export function useRead<Value>(read: (store: Chatkeep) => Promise<Value>, key?: string) {
-  const { store, generation, fail } = useDashboard();
-  const [value, setValue] = useState<Value>();
+export interface Following {
+  /** Only changes to this session matter. */
+  session?: string;
+  /** The least time between reads, in milliseconds. */
+  pause?: number;
+}
+
+/** Runs `read` now and after changes, never twice at once, until the function that it returns is called. */
+export function follow(read: () => Promise<unknown>, { session, pause = 250 }: Following = {}): () => void {
+  let busy = false;
+  let due = false;
+  async function run() {
+    due = true;
+    if (busy) return;
+    busy = true;
+    while (due) {
+      due = false;
+      await Promise.allSettled([read(), new Promise((resolve) => setTimeout(resolve, pause))]);
+    }
+    busy = false;
+  }
+  const unwatch = lastChange.watch(() => {
+    const { all, sessions } = lastChange.get();
+    if (all || session === undefined || sessions.includes(session)) run();
+  });
+  run();
+  return () => {
+    due = false;
+    unwatch();
+  };
+}
+
+export interface Read<T> {
+  value?: T;
+  error?: unknown;
+}
+
+/** Reads now, when `keys` change and when the store does. The last answer stays until the next arrives. */
+export function useRead<T>(read: () => Promise<T>, keys: unknown[] = [], following?: Following): Read<T> {
+  const [result, setResult] = useState<Read<T>>({});
   useEffect(() => {
     let current = true;
-    read(store).then((fresh) => current && setValue(fresh), fail);
+    const stop = follow(
+      () =>
+        read().then(
+          (value) => current && setResult({ value }),
+          (error) => current && setResult({ error }),
+        ),
+      following,
+    );
     return () => {
       current = false;
+      stop();
     };
-  }, [generation, key]);
-  return [value, setValue] as const;
-}
-
-/** Reads the first page of a list. `more` adds the next, and is undefined at the end. */
-export function usePages<Page extends { next_cursor: string | null }>(
-  read: (store: Chatkeep, cursor?: string | null) => Promise<Page>,
-  key?: string,
-) {
-  const { store, fail } = useDashboard();
-  const wanted = useMemo(() => ({ current: 1 }), [key]);
-  const [pages, setPages] = useRead(async () => {
-    const pages = [await read(store)];
-    while (pages.length < wanted.current && pages.at(-1)?.next_cursor) {
-      pages.push(await read(store, pages.at(-1)?.next_cursor));
-    }
-    return pages;
-  }, key);
-  const cursor = pages?.at(-1)?.next_cursor;
-  if (!cursor) return { pages, more: undefined };
-  const more = () => {
-    wanted.current = pages.length + 1;
-    const add = (page: Page) => setPages((shown) => (shown === pages ? [...pages, page] : shown));
-    read(store, cursor).then(add, fail);
-  };
-  return { pages, more };
+  }, keys);
+  return result;
 }

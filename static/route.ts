@@ -1,0 +1,31 @@
+// Addresses are fragments, such as #/chat/ID?message=ID, so that any static host can serve them.
+import { Value } from "./ui/value.ts";
+
+export interface Route {
+  /** The first segment: "" for the start, "chat", "new", "settings" and so on. */
+  page: string;
+  id?: string;
+  query: URLSearchParams;
+}
+
+export const route = new Value(parse());
+
+addEventListener("hashchange", () => route.set(parse()));
+
+export function navigate(href: string, { replace = false } = {}): void {
+  if (href !== location.hash) history[replace ? "replaceState" : "pushState"](null, "", href);
+  route.set(parse());
+}
+
+export function chatHref(sessionId: string, messageId?: string | null): string {
+  return `#/chat/${encodeURIComponent(sessionId)}${messageId ? `?message=${encodeURIComponent(messageId)}` : ""}`;
+}
+
+function parse(): Route {
+  const [, page = "", id, query] = /^#\/([^/?]*)(?:\/([^?]+))?\??(.*)/.exec(location.hash) ?? [];
+  try {
+    return { page, id: id && decodeURIComponent(id), query: new URLSearchParams(query) };
+  } catch {
+    return { page, id, query: new URLSearchParams(query) }; // a lone % stands for itself
+  }
+}

@@ -1,0 +1,92 @@
+import { X } from "lucide";
+import { useEffect, useState } from "preact/hooks";
+import { reason } from "../text.ts";
+import { IconButton } from "./icon.tsx";
+import { useValue, Value } from "./value.ts";
+
+export interface ToastOptions {
+  undo?: () => Promise<unknown>;
+  /** Another button. A toast that has one stays until it is answered. */
+  action?: { label: string; run: () => unknown };
+}
+
+interface Notice extends ToastOptions {
+  id: number;
+  text: string;
+  failure?: boolean;
+}
+
+const notices = new Value<Notice[]>([]);
+const mostShown = 3;
+let lastId = 0;
+
+export function toast(text: string, options?: ToastOptions): void {
+  show({ text, ...options });
+}
+
+export function fail(error: unknown): void {
+  const text = reason(error);
+  show({ text: text.charAt(0).toUpperCase() + text.slice(1), failure: true });
+}
+
+/** Runs what the user asked for, and shows its error if it has one. */
+export async function act(action: () => unknown): Promise<void> {
+  try {
+    await action();
+  } catch (error) {
+    fail(error);
+  }
+}
+
+/** Presses the newest Undo on show. */
+export function undoLast(): void {
+  const notice = notices.get().findLast(({ undo }) => undo);
+  if (notice?.undo) answer(notice, notice.undo);
+}
+
+function show(notice: Omit<Notice, "id">): void {
+  const others = notices.get().filter(({ text, undo }) => undo || text !== notice.text);
+  notices.set([...others, { ...notice, id: ++lastId }].slice(-mostShown));
+}
+
+function dismiss(notice: Notice): void {
+  notices.set(notices.get().filter((other) => other !== notice));
+}
+
+function answer(notice: Notice, run: () => unknown): void {
+  dismiss(notice);
+  act(run);
+}
+
+export function Toasts() {
+  return (
+    <div class="toasts" role="status">
+      {useValue(notices).map((notice) => (
+        <Toast key={notice.id} notice={notice} />
+      ))}
+    </div>
+  );
+}
+
+function Toast({ notice }: { notice: Notice }) {
+  const [held, setHeld] = useState(false);
+  const { text, undo, failure, action = undo && { label: "Undo", run: undo } } = notice;
+  useEffect(() => {
+    if (held || notice.action) return;
+    const timer = setTimeout(() => dismiss(notice), undo || failure ? 12_000 : 5000);
+    return () => clearTimeout(timer);
+  }, [held]);
+  const hold = () => setHeld(true);
+  const release = () => setHeld(false);
+  return (
+    <div class="toast" onPointerEnter={hold} onPointerLeave={release} onFocusIn={hold} onFocusOut={release}>
+      <p role={failure ? "alert" : undefined}>{text}</p>
+      {action && (
+        <button type="button" onClick={() => answer(notice, action.run)}>
+          {action.label}
+        </button>
+      )}
+      <IconButton icon={X} label="Dismiss" onClick={() => dismiss(notice)} />
+    </div>
+  );
+}
