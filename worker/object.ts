@@ -12,8 +12,8 @@ import { spendRequest } from "./rate.ts";
 import { refusal } from "./refusal.ts";
 import { Room } from "./room.ts";
 
-/** Half of the 128 MB that all the objects of an isolate share. */
-const runtime = new Runtime(module, 64 << 20);
+/** All the objects of an isolate share 128 MB. A call on the largest message needs 50 more than it finds. */
+const runtime = new Runtime(module, 40 << 20);
 
 /** A reply of this size counts against the isolate's room for bodies. */
 const largeReplyBytes = 512 << 10;
@@ -103,10 +103,11 @@ export class ChatStore<Env extends Settings = Settings> extends DurableObject<En
   async #serve(call: LocalCall, room: Room): Promise<Reply> {
     for (;;) {
       const reply = await this.send(call);
+      if (call.body instanceof Uint8Array) free(call.body);
       const { body } = reply;
       if (body instanceof Uint8Array && body.length >= largeReplyBytes) {
         if (room.tryTake(body.length)) return { ...reply, body: sendSlowly(body, room) };
-        if (call.method === "GET") {
+        if (call.method === "GET" && !call.body) {
           // A read can be made again, so it waits empty-handed.
           const { length } = body;
           free(body);
@@ -114,7 +115,6 @@ export class ChatStore<Env extends Settings = Settings> extends DurableObject<En
           continue;
         }
       }
-      if (call.body instanceof Uint8Array) free(call.body);
       room.release();
       return reply;
     }
