@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -80,4 +81,28 @@ func TestServeDoesNotPrintTheUsersOwnToken(t *testing.T) {
 		t.Errorf("got %+v", info)
 	}
 	s.fetch(info.URL+"/api/sessions", "my-own-token", 200)
+}
+
+func TestServeKeepsItsFilesFromOtherUsers(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no file modes")
+	}
+	s := newShell(t)
+	folder := filepath.Join(t.TempDir(), "new")
+	s.serve("--db", filepath.Join(folder, "chats.db"))
+	for _, name := range []string{"", "chats.db", "chats.db-wal", "chats.db-shm"} {
+		if info, err := os.Stat(filepath.Join(folder, name)); err != nil {
+			t.Error(err)
+		} else if info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s has the mode %v", info.Name(), info.Mode())
+		}
+	}
+}
+
+func TestServeNamesASettingThatItCannotUse(t *testing.T) {
+	for name, value := range map[string]string{"CHATKEEP_RATE_LIMIT": "plenty", "CHATKEEP_ORIGINS": "app.test", "CHATKEEP_HOSTNAMES": "https://chat.test"} {
+		s := newShell(t)
+		s.env[name] = value
+		s.says(exitFailed, value, "serve", "--listen", ":0")
+	}
 }
