@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -81,6 +82,10 @@ func (j *importJob) Next() Response {
 		if err := j.importBatch(); err != nil {
 			j.Close()
 			return Failure(j.explain(err))
+		}
+		// A module's memory never shrinks, and its collector is set to wait. Here little is live.
+		if runtime.GOARCH == "wasm" && !j.atEnd {
+			runtime.GC()
 		}
 	}
 	w := rawjson.Begin(nil)

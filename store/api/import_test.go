@@ -1,6 +1,8 @@
 package api_test
 
 import (
+	"archive/zip"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -182,5 +184,95 @@ func TestImportOfTheCorpusReadsBackEqual(t *testing.T) {
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("the %d conversations read back differ from the file's %d", len(got), len(want))
+	}
+}
+
+func TestImportCountsASessionInPartsOnceAndNeverStopsInsideIt(t *testing.T) {
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	add := func(name, content string) {
+		entry, _ := archive.CreateHeader(&zip.FileHeader{Name: name})
+		_, _ = io.WriteString(entry, content)
+	}
+	var nodes []string
+	for i, image := range []int{1, 1, 1, 2} {
+		nodes = append(nodes, fmt.Sprintf(`"%d":{"message":{"author":{"role":"user"},"content":{"parts":[`+
+			`{"content_type":"image_asset_pointer","asset_pointer":"sediment://file_%d"}]}}}`, i, image))
+	}
+	add("conversations.json", `[{"id":"c","mapping":{`+strings.Join(nodes, ",")+`}},{"id":"shell","mapping":{}}]`)
+	add("file_1.dat", strings.Repeat("x", 3<<20))
+	_ = archive.Close()
+
+	rig := newImportRig(t)
+	rig.Handle(api.Request{Method: "POST", Target: "/api/import", Body: file.Bytes()}).Rest.Close()
+	rig.want(rig.call("GET", "/api/sessions/c", ""), "[message_count,head_id]", `[4,"3"]`)
+	report := rig.load(file.String())
+	rig.want(report, importCounts, "[0,0,1,0,1]")
+	rig.want(report, "[files_missing,skipped.0.id,skipped.0.blank]", `[1,"shell",true]`)
+}
+
+func TestImportOfALaterChatGPTExportAddsABranchAndRevisesNothing(t *testing.T) {
+	node := func(id, parent, children string) string {
+		return fmt.Sprintf(`%q:{"parent":%q,"children":[%s],"message":{"author":{"role":"user"},"content":{"parts":[%[1]q]}}}`, id, parent, children)
+	}
+	export := func(at int, head string, nodes ...string) string {
+		return fmt.Sprintf(`{"id":"c","update_time":%d,"current_node":%q,"mapping":{%s}}`, at, head, strings.Join(nodes, ","))
+	}
+	rig := newImportRig(t)
+	rig.load(export(10, "b", node("a", "", `"b"`), node("b", "a", "")))
+	rig.want(rig.load(export(20, "c", node("a", "", `"b","c"`), node("b", "a", ""), node("c", "a", ""))), importCounts, "[0,1,0,1,0]")
+	rig.want(rig.call("GET", "/api/sessions/c/messages", ""), "messages.#.[content,revision]", `[["a",1],["c",1]]`)
+}
+
+func TestImportOfTheHermesDatabaseAndOfItsExportsAgree(t *testing.T) {
+	db, all := sharedImportFile(t, "samples/hermes/state.db"), sharedImportFile(t, "samples/hermes/all-rows.jsonl")
+	live := sharedImportFile(t, "samples/hermes/export.jsonl")
+	for _, files := range [][]string{{db, all, live}, {all, db}} {
+		rig := newImportRig(t)
+		rig.want(rig.load(files[0]), importCounts, "[15,0,0,47,0]")
+		for _, file := range files[1:] {
+			rig.want(rig.load(file), importCounts, "[0,0,15,0,0]")
+		}
+	}
+	rig := newImportRig(t)
+	rig.load(live)
+	rig.want(rig.load(db), "messages", "14")
+	rig.want(rig.call("GET", "/api/sessions/stats", ""), "[total,messages,live_messages]", "[15,47,33]")
+}
+
+func TestImportOfEachSampleGivesItsExpectedCounts(t *testing.T) {
+	for _, line := range strings.Split(strings.TrimSpace(sharedImportFile(t, "samples/expected.tsv")), "\n")[1:] {
+		want := strings.Split(line, "\t")
+		if want[0] == "chatgpt/sanand0-search.json" {
+			// One hidden message has custom instructions in its metadata, which become its content here.
+			want[4], want[6] = "9", "9"
+		}
+		t.Run(want[0], func(t *testing.T) {
+			file := sharedImportFile(t, "samples/"+want[0])
+			rig := newImportRig(t)
+			report := rig.load(file)
+			var messages, content, branch, branchContent, leaves int
+			for _, id := range rig.call("GET", "/api/sessions?limit=500&archived=include", "").Get("sessions.#.id").Array() {
+				all := rig.call("GET", "/api/sessions/"+id.Str+"/messages?include=all", "").Get("messages")
+				for _, m := range all.Array() {
+					holds := 0
+					if strings.TrimSpace(m.Get("content").String()+m.Get("[reasoning,tool_calls,attachments].0").Raw) != "" {
+						holds = 1
+					}
+					if messages, content = messages+1, content+holds; m.Get("state").Str == "live" {
+						branch, branchContent = branch+1, branchContent+holds
+					}
+					if !all.Get(`#(parent_id==` + m.Get("id").Raw + `)`).Exists() {
+						leaves++
+					}
+				}
+			}
+			imported := report.Get("imported").Int()
+			got := fmt.Sprint(imported+report.Get("skipped.#").Int(), imported, messages, content, branch, branchContent, leaves)
+			if want := strings.Join(want[1:8], " "); got != want || !strings.Contains(t.Name(), "/"+report.Get("format").Str) {
+				t.Errorf("got %s, want %s, from %s", got, want, report.Raw)
+			}
+			rig.want(rig.load(file), "[unchanged,messages]", fmt.Sprintf("[%d,0]", imported))
+		})
 	}
 }

@@ -194,7 +194,7 @@ func (a *archive) nextIn(e zipfile.Entry) (piece, error) {
 		if err != nil {
 			return piece{}, err
 		}
-		a.current = newScanner(text, maxPackedRecord)
+		a.current = newScanner(text, e.Size, maxPackedRecord)
 	}
 	return a.current.next()
 }

@@ -28,9 +28,9 @@ type scanner struct {
 	backup bool
 }
 
-func newScanner(file io.Reader, limit int) *scanner {
+func newScanner(file io.Reader, size int64, limit int) *scanner {
 	s := new(scanner)
-	s.open(file, limit)
+	s.open(file, size, limit)
 	return s
 }
 

@@ -46,7 +46,7 @@ func openSource(file, wal *io.SectionReader) (source, error) {
 	case strings.IndexByte(opening[:min(n, 2)], 0) >= 0:
 		return nil, unknownFormat("found binary data, or UTF-16 without a byte order mark (save it as UTF-8)")
 	}
-	return newScanner(file, maxRecordBytes), nil
+	return newScanner(file, file.Size(), maxRecordBytes), nil
 }
 
 // watched remembers a failure to read, so that it is never taken for damage to one record.

@@ -45,8 +45,8 @@ type window struct {
 	stack  []byte
 }
 
-func (w *window) open(file io.Reader, limit int) {
-	w.raw = bufio.NewReaderSize(counter{file, &w.loaded}, readSize)
+func (w *window) open(file io.Reader, size int64, limit int) {
+	w.raw = bufio.NewReaderSize(counter{file, &w.loaded}, int(min(size, readSize)))
 	w.in = transform.NewReader(w.raw, unicode.BOMOverride(transform.Nop))
 	w.limit, w.line = limit, 1
 }
@@ -81,9 +81,9 @@ func (w *window) fill() bool {
 	if w.err != nil {
 		return false
 	}
-	size := len(held) + max(readSize, len(held)/2)
+	size := len(held) + max(w.raw.Size(), len(held)/2)
 	if size > cap(w.buf) || cap(w.buf) > 16*size {
-		w.buf = make([]byte, 0, size+readSize)
+		w.buf = make([]byte, 0, size+w.raw.Size())
 	}
 	w.buf, w.start = append(w.buf[:0], held...), 0
 	for w.err == nil && len(w.buf) < size {

@@ -1,0 +1,107 @@
+// Imports a generated ChatGPT zip with the command and in Chromium, and prints the time and the
+// peak memory of each. It needs Linux, a build, and about four times the zip's size on disk.
+//
+//   node bench/import-memory.mjs [--text MB] [--images MB] [--nested] [--hosts native,chromium]
+import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { createWriteStream, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { parseArgs, promisify } from "node:util";
+import { startChromium } from "../e2e/hosts/chromium.mjs";
+import { serveSite } from "../e2e/hosts/site.mjs";
+import { built, scratch } from "../e2e/hosts/support.mjs";
+import { chatGPTConversation, zip } from "../e2e/import-files.mjs";
+
+const { values: options } = parseArgs({
+  options: {
+    text: { type: "string", default: "250" },
+    images: { type: "string", default: "900" },
+    nested: { type: "boolean", default: false },
+    hosts: { type: "string", default: "native,chromium" },
+  },
+});
+const MB = 1e6;
+const imageBytes = 1.5 * MB;
+const imageCount = Math.round((options.images * MB) / imageBytes);
+
+function* conversations() {
+  const word = () => Math.floor(30_000 ** Math.random() * 7919).toString(36);
+  const words = Array.from({ length: 1 << 20 }, word);
+  const text = (count) => {
+    const start = Math.floor(Math.random() * (words.length - count));
+    return words.slice(start, start + count).join(" ");
+  };
+  // The first conversation has more images than would fit in memory together.
+  const unused = Array.from({ length: imageCount }, (_, i) => ({ image: `file_${(i * 7919) % imageCount}` }));
+  for (let i = 0, bytes = 0; bytes < options.text * MB || unused.length > 0; i++) {
+    const turns = Array.from({ length: 20 }, (_, turn) => text(turn % 2 ? 400 : 40));
+    const json = JSON.stringify(chatGPTConversation(`c${i}`, [...turns, ...unused.splice(0, i ? 1 : 120)]));
+    bytes += json.length;
+    yield (i ? "," : "[") + json;
+  }
+  yield "]";
+}
+
+function* entries() {
+  yield ["conversations.json", conversations()];
+  for (let i = 0; i < imageCount; i++) yield [`file_${i}.dat`, ["GIF8", randomBytes(imageBytes)]];
+}
+
+/** A figure of a process's from the kernel, in MB. VmHWM is the most that it has had resident. */
+function memory(pid, name) {
+  const kilobytes = new RegExp(`${name}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
+  return Math.round(((kilobytes ?? 0) * 1024) / MB);
+}
+
+const hosts = {
+  async native(file) {
+    const run = promisify(execFile)(built("chatkeep"), ["import", "--json", "--db", `${file}.db`, file]);
+    let peak = 0;
+    const watch = setInterval(() => {
+      peak = Math.max(peak, memory(run.child.pid, "VmHWM"));
+    }, 20);
+    run.child.once("exit", () => clearInterval(watch));
+    return { report: JSON.parse((await run).stdout), memory: `${peak} MB resident at most` };
+  },
+
+  async chromium(file) {
+    const [browser, site] = [await startChromium(), await serveSite()];
+    try {
+      const [page] = browser.pages();
+      await page.goto(`${site.url}/blank.html`);
+      await page.setContent("<input type=file>");
+      await page.setInputFiles("input", file);
+      const session = await browser.browser().newBrowserCDPSession();
+      const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+      const renderers = processInfo.filter(({ type }) => type === "renderer").map(({ id }) => id);
+      const before = renderers.map((pid) => memory(pid, "VmRSS"));
+      await page.evaluate(async () => {
+        globalThis.store = await (await import("/chatkeep.js")).open("bench");
+      });
+      const report = await page.evaluate(() => store.import(document.querySelector("input").files[0]));
+      const growth = renderers.map((pid, i) => memory(pid, "VmHWM") - before[i]);
+      const most = Math.max(...growth);
+      return {
+        report,
+        memory: `${most} MB at most, above the blank tab's ${before[growth.indexOf(most)]} MB`,
+      };
+    } finally {
+      await browser.close();
+      site.stop();
+    }
+  },
+};
+
+const file = join(scratch(), "export.zip");
+await pipeline(zip(options.nested ? [["inner.zip", zip(entries())]] : entries()), createWriteStream(file));
+console.log(
+  `${Math.round(statSync(file).size / MB)} MB zip: ${options.text} MB of JSON, ${imageCount} images`,
+);
+for (const name of options.hosts.split(",")) {
+  const start = performance.now();
+  const { report, memory } = await hosts[name](file);
+  if (report.skipped.length > 0 || report.files_missing) throw new Error(JSON.stringify(report));
+  const seconds = Math.round((performance.now() - start) / 1000);
+  console.log(`${name}: ${report.imported} sessions, ${report.messages} messages, ${seconds} s, ${memory}`);
+}
