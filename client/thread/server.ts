@@ -98,7 +98,14 @@ export class Server {
 
   #call(client: Client, id: number, call: Call): Step {
     const job = ++this.#lastJob;
-    const step = this.#store.call(job, readable(call));
+    const local = readable(call);
+    let step: Step;
+    try {
+      step = this.#store.call(job, local);
+    } catch {
+      // The module trapped, perhaps after the commit. Its replacement knows a repeat from a first try.
+      step = this.#store.call(job, local);
+    }
     if (step.more) client.jobs.set(id, job);
     return step;
   }

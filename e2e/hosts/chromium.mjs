@@ -1,12 +1,19 @@
 // The machine's Chromium, through Playwright.
 import { chromium } from "playwright-core";
+import puppeteer from "puppeteer-core";
 import { hostIn, installed } from "./browser.mjs";
 import { scratch } from "./support.mjs";
 
+const executable = () => installed("chromium", "chromium-browser", "google-chrome");
+
 /** Starts Chromium on a profile on disk. Playwright's usual contexts keep OPFS in memory. */
 export function startChromium(profile = scratch(), options = {}) {
-  const executablePath = installed("chromium", "chromium-browser", "google-chrome");
-  return chromium.launchPersistentContext(profile, { executablePath, ...options });
+  return chromium.launchPersistentContext(profile, { executablePath: executable(), ...options });
+}
+
+/** Starts Chromium through Puppeteer. Playwright keeps every page in the foreground, where none freezes. */
+export function startFreezableChromium() {
+  return puppeteer.launch({ executablePath: executable(), args: ["--no-sandbox"], userDataDir: scratch() });
 }
 
 export async function launch(options) {
