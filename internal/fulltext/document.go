@@ -3,7 +3,9 @@ package fulltext
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 )
@@ -118,6 +120,9 @@ func AppendDocument(dst []byte, texts iter.Seq[string]) []byte {
 		if len(dst) > start {
 			dst = append(dst, gap+" "...)
 		}
+		if len(text) > 1<<20 {
+			dst = slices.Grow(dst, documentBytes(text))
+		}
 		tried := 0
 		for s.reset(text); s.next(); {
 			dst = append(append(dst, s.token...), ' ')
@@ -134,6 +139,19 @@ func AppendDocument(dst []byte, texts iter.Seq[string]) []byte {
 	}
 	// In an index that keeps no lengths, bm25 ranks backwards unless documents average over three tokens.
 	return append(dst, gap+" "+gap+" "+gap+" "...)
+}
+
+// documentBytes is room enough for a text's part of a document. Growing a buffer by steps to the size
+// of the largest message would leave several times that behind, in memory that never shrinks.
+func documentBytes(text string) int {
+	size, end := 32, 0
+	for s := (scanner{text: text}); s.next(); end = s.end {
+		size += len(s.token) + 1
+		if len(s.token) == s.end-s.start && text[s.start] < utf8.RuneSelf {
+			size += min(s.start-end, minBase64) - min(s.start-end, 1) // what a copy keeps between two words
+		}
+	}
+	return size
 }
 
 // plainStretch returns the last space up to which text, from the space at start, has nothing that

@@ -64,3 +64,14 @@ func FuzzNoQueryIsASyntaxErrorAndTheIndexAgreesWithAScan(f *testing.F) {
 		}
 	})
 }
+
+func TestALongTextGetsOneBufferOfAboutItsSize(t *testing.T) {
+	for _, words := range []string{"数据库，端口。", "Привет, мир! ", "Plain words, and more: "} {
+		text := strings.Repeat(words, 4<<20/len(words))
+		var document []byte
+		allocations := testing.AllocsPerRun(1, func() { document = AppendDocument(nil, One(text)) })
+		if cap(document) > len(document)*11/10 || words[0] == 'P' && allocations > 10 {
+			t.Errorf("%q: room for %d bytes, %d used, in %v allocations", words, cap(document), len(document), allocations)
+		}
+	}
+}
