@@ -9,6 +9,7 @@ usage() {
 ./build.sh          build dist/chatkeep and dist/site
 ./build.sh run      build, then serve the dashboard on loopback; options go to `chatkeep serve`
 ./build.sh test     build, lint, type-check and run every test
+./build.sh soak [N] build, then run the fault tests N (5) times as long, and print their figures
 ./build.sh bench    build and run the benchmarks; options go to bench/run.mjs
 EOF
 }
@@ -51,6 +52,16 @@ run_tests() {
   node --test --test-reporter=spec '**/*.test.mjs'
 }
 
+soak() {
+  export CHATKEEP_SOAK=$1
+  [[ $CHATKEEP_SOAK =~ ^[1-9][0-9]*$ ]] || { echo "soak takes a whole number, not $1" >&2; exit 2; }
+  step "soaking Go"
+  go test -count=1 -timeout=0 -v -run 'Disk|CutShort|InSteps|Erased|Converge' ./store ./store/synctest |
+    grep -vE '^=== | *--- PASS'
+  step "soaking Chromium, Firefox and workerd"
+  grep -l CHATKEEP_SOAK e2e/*.test.mjs | xargs node --test --test-concurrency=1 --test-reporter=spec
+}
+
 case "${1:-build}" in
   build)
     exclusively build
@@ -63,6 +74,10 @@ case "${1:-build}" in
     exclusively need_go need_recent_node need_chromium need_firefox need_linter build
     lint
     run_tests
+    ;;
+  soak)
+    exclusively need_recent_node need_chromium need_firefox build
+    soak "${2:-5}"
     ;;
   bench)
     exclusively need_recent_node need_chromium build

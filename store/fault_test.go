@@ -220,7 +220,9 @@ func (o *ordeal) fail(r *trial, n int, lasting bool, cause error) (reached bool)
 	if o.judge(r, s, err == nil) && err != nil && !o.unseen && !o.readsBack {
 		r.Fatalf("the write failed with %q, and yet was made", err)
 	}
-	s.RestartIDs()
+	if o.run == nil {
+		s.RestartIDs()
+	}
 	must(0, o.send(s))
 	o.judge(r, s, true)
 	o.finish(r, s, disk)

@@ -11,6 +11,7 @@ import (
 	"github.com/chatkeep/chatkeep/internal/storetest"
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/chatkeep/chatkeep/store/sqlite/native"
 )
 
 const secret = "xyzzyplugh"
@@ -42,7 +43,7 @@ type write struct {
 	run func(*storetest.Store) error
 	// erases says that the secret must leave the disk, and unseen that no caller can tell that it was made.
 	erases, unseen bool
-	// readsBack says that a second transaction reads the reply, and so can fail after the write.
+	// readsBack says that another transaction follows, which can fail after the write is made.
 	readsBack bool
 	// closing has the faults go on while the store is closed, which moves the log into the file.
 	closing bool
@@ -73,6 +74,20 @@ func startDraft(s *storetest.Store) {
 func unindexed(s *storetest.Store) {
 	startDraft(s)
 	s.Chat("new", "f g")
+}
+
+// syncWithPeer syncs with a new store that has one session.
+func syncWithPeer(s *storetest.Store, asHub bool) (err error) {
+	must(0, try(func(r *trial) {
+		device, hub := storetest.On(r, must(native.Open(native.Memory)), "peer"), s
+		device.Damaged = true // only s is under test
+		if device.Chat("remote", "x y"); !asHub {
+			device, hub = hub, device
+		}
+		post := func(request []byte) ([]byte, error) { return hub.ServeSync(request, "account") }
+		err = device.Sync(store.SyncOptions{URL: "https://hub.example"}, post, nil)
+	}))
+	return err
 }
 
 const (
@@ -116,6 +131,8 @@ var writes = []write{
 	{target: "POST /api/store", setUp: func(s *storetest.Store) { must(0, s.Erase(true)) }},
 
 	{target: "POST /api/import", body: fmt.Sprintf(`{"messages":[%s]}`+"\n"+`{"messages":[%[1]s,{"role":"assistant","content":"y"}]}`, turnX)},
+	{target: "POST /api/sync", readsBack: true, run: func(s *storetest.Store) error { return syncWithPeer(s, true) }},
+	{target: "POST /api/sync/reply", readsBack: true, run: func(s *storetest.Store) error { return syncWithPeer(s, false) }},
 	{target: "POST /api/reindex", unseen: true},
 	{target: "indexing", setUp: unindexed, unseen: true, run: func(s *storetest.Store) error {
 		page, err := s.Search(store.SearchOptions{Query: "g OR far OR a"})
@@ -132,7 +149,7 @@ func TestEveryRouteThatWritesIsPutThroughFaults(t *testing.T) {
 		tested := slices.ContainsFunc(writes, func(w write) bool {
 			return slices.EqualFunc(want, strings.Split(w.target, "/"), func(a, b string) bool { return a == b || a[0] == '{' })
 		})
-		if !tested && r.Method != "GET" && !strings.HasPrefix(r.Path, "/api/sync") {
+		if !tested && r.Method != "GET" && r.Path != "/api/sync/request" { // the sync that takes a reply starts with it
 			t.Errorf("add %s %s to the writes", r.Method, r.Path)
 		}
 	}

@@ -56,12 +56,17 @@ async function openPool(sqlite: Sqlite3Static, name: string): Promise<SAHPoolUti
     preserveOnInitFailure: true,
     forceReinitIfPreviouslyFailed: true,
   };
-  for (const deadline = performance.now() + busyWaitMs; ; ) {
+  for (let deadline = performance.now() + busyWaitMs, probing = true; ; ) {
     try {
       const pool = await sqlite.installOpfsSAHPoolVfs(options);
       await pool.reserveMinimumCapacity(filesNeeded); // the first open may have been cut short
       return pool;
     } catch (error) {
+      if (isFull(error) && probing) {
+        probing = false;
+        await skipProbe();
+        continue;
+      }
       if (isFull(error)) {
         throw new ChatkeepError(507, "storage_full", "this site's storage is full; free some disk space");
       }
@@ -75,6 +80,15 @@ async function openPool(sqlite: Sqlite3Static, name: string): Promise<SAHPoolUti
       await new Promise((resolve) => setTimeout(resolve, retryMs));
     }
   }
+}
+
+/** The pool first makes and removes a file in the root, to test the browser. A full quota has no room for that. */
+async function skipProbe(): Promise<void> {
+  const root = Object.assign(await navigator.storage.getDirectory(), {
+    getFileHandle: async () => ({ createSyncAccessHandle: async () => ({ close() {} }) }),
+    removeEntry: async () => {},
+  });
+  navigator.storage.getDirectory = async () => root;
 }
 
 /** A write past the quota throws, or returns a wrong count, which the pool turns into the second error. */

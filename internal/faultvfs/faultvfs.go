@@ -77,7 +77,7 @@ func (c change) apply(to []byte) []byte {
 // Connect opens the disk's database.
 func (d *Disk) Connect() (sqlite.Conn, error) {
 	name := fmt.Sprint("fault", connections.Add(1))
-	vfs.Register(name, system{d})
+	vfs.Register(name, native.Scrubbing(system{d}))
 	db, err := sqlite3.Open("file:/chat.db?vfs=" + name)
 	if err != nil {
 		return nil, err

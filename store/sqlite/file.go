@@ -149,10 +149,14 @@ func (f *File) Reclaim() error {
 	if errors.Is(err, ErrFull) && f.Release() == nil {
 		err = f.Transact(true, f.renewSeparators)
 	}
+	if err == nil {
+		err = f.emptyLog()
+	}
 	if err != nil {
 		return err
 	}
-	return f.emptyLog()
+	// A cached page may have erased text in its unused part, and would take that into the log again.
+	return run(f.q, `PRAGMA shrink_memory`)
 }
 
 // vacuum gives every free page back. Moving a page takes log, so it moves no more at once than fit.

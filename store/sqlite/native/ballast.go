@@ -9,6 +9,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/vfs"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
 // Ballast is a file beside the database that holds its reserve of disk space. Its bytes mean nothing.
@@ -26,7 +28,7 @@ type room struct {
 }
 
 func (r room) Hold(database, log int64) error {
-	const slack, piece = 1 << 20, 128 << 10
+	const slack = 1 << 20
 	file, err := r.db.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
 	if err != nil {
 		return classify(err)
@@ -42,16 +44,36 @@ func (r room) Hold(database, log int64) error {
 	} else if held > want {
 		return classify(r.ballast.Truncate(want))
 	}
+	return classify(grow(r.ballast, held, want))
+}
+
+func grow(b Ballast, from, to int64) (err error) {
+	const piece = 128 << 10
 	// A file system that compresses would keep no room for zeros.
-	filler := make([]byte, min(want-held, piece))
+	filler := make([]byte, min(to-from, piece))
 	_, _ = rand.Read(filler) // never fails
-	for ; err == nil && held < want; held += piece {
-		_, err = r.ballast.WriteAt(filler[:min(want-held, piece)], held)
+	for ; err == nil && from < to; from += piece {
+		_, err = b.WriteAt(filler[:min(to-from, piece)], from)
 	}
-	return classify(err)
+	return err
 }
 
 func (r room) Release() error { return classify(r.ballast.Truncate(0)) }
+
+// borrower is a connection that took room from its ballast to open, and gives it back.
+type borrower struct {
+	sqlite.Conn
+	ballast Ballast
+	owed    int64 // the size that the ballast had
+}
+
+func (b borrower) Close() error {
+	err := b.Conn.Close()
+	if held, failed := b.ballast.Size(); failed == nil && held < b.owed {
+		_ = grow(b.ballast, held, b.owed) // the next write asks again
+	}
+	return err
+}
 
 // ballastFile is made by the first write, so that reading, or opening another program's file, leaves nothing.
 type ballastFile struct{ path string }

@@ -50,19 +50,20 @@ func Open(path string) (sqlite.Conn, error) {
 	}
 	ballast := ballastFile{path + "-reserve"}
 	c, err := open(path, ballast)
-	if held, _ := ballast.Size(); errors.Is(err, sqlite.ErrFull) && held > 0 && ballast.Truncate(max(held-sharedMemoryBytes, 0)) == nil {
-		return open(path, ballast)
+	// Even to read, SQLite needs room for the file that indexes the log. On a full disk the ballast lends it.
+	held, _ := ballast.Size()
+	for loan := int64(32 << 10); errors.Is(err, sqlite.ErrFull) && loan <= held && ballast.Truncate(held-loan) == nil; loan *= 2 {
+		if c, err = open(path, ballast); err == nil {
+			return borrower{c, ballast, held}, nil
+		}
 	}
 	return c, err
 }
 
-// sharedMemoryBytes is room for the file that indexes the log, without which nothing can be read.
-const sharedMemoryBytes = 128 << 10
-
 func open(path string, ballast Ballast) (sqlite.Conn, error) {
 	// The driver would make the log and its index readable by everyone.
 	escape := strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23", "&", "%26", "=", "%3d").Replace
-	uri := "file:" + escape(filepath.ToSlash(path)) + "?modeof=" + escape(path)
+	uri := "file:" + escape(filepath.ToSlash(path)) + "?vfs=" + scrubbingOS + "&modeof=" + escape(path)
 	db, err := sqlite3.OpenFlags(uri, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE|sqlite3.OPEN_URI)
 	if err != nil {
 		return nil, classify(err)
@@ -78,7 +79,8 @@ func open(path string, ballast Ballast) (sqlite.Conn, error) {
 }
 
 // Adopt configures a connection that the caller opened, on a VFS of its own for example, and takes
-// it over. A VFS without shared memory needs exclusive. It keeps no reserve for a full disk.
+// it over. A VFS without shared memory needs exclusive. Erasure needs one that is [Scrubbing].
+// The connection keeps no reserve for a full disk.
 func Adopt(db *sqlite3.Conn, exclusive bool) (sqlite.Conn, error) {
 	return AdoptWithBallast(db, exclusive, nil)
 }
@@ -93,6 +95,9 @@ func AdoptWithBallast(db *sqlite3.Conn, exclusive bool, ballast Ballast) (sqlite
 	err := db.BusyTimeout(patience)
 	if err == nil {
 		err = c.configure(exclusive, space)
+	}
+	if err == nil {
+		err = c.Query(limitPages, nil, nil)
 	}
 	if err == nil {
 		err = classify(fts5.Register(db))
@@ -186,7 +191,7 @@ func classify(err error) error {
 		return nil
 	}
 	var code sqlite3.ErrorCode
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, sqlite3.IOERR_SHMSIZE) {
 		code = sqlite3.FULL
 	} else if !errors.As(err, &code) {
 		return err
