@@ -15,8 +15,8 @@ import { chatGPTConversation, zip } from "../e2e/import-files.mjs";
 
 const { values: options } = parseArgs({
   options: {
-    text: { type: "string", default: "250" },
-    images: { type: "string", default: "900" },
+    text: { type: "string", default: "100" },
+    images: { type: "string", default: "1000" },
     nested: { type: "boolean", default: false },
     hosts: { type: "string", default: "native,chromium" },
   },

@@ -16,6 +16,9 @@ import (
 	"slices"
 )
 
+// maxDirectory bounds the list of files, which is held whole. It has room for about 300,000.
+const maxDirectory = 32 << 20
+
 var le = binary.LittleEndian
 
 var (
@@ -28,11 +31,13 @@ type Entry struct {
 	Name string
 	// Size is what the entry unpacks to. Reading never yields more.
 	Size int64
+	// Packed is how many bytes it takes in the archive.
+	Packed int64
 
-	archive        *io.SectionReader
-	offset, packed int64
-	crc            uint32
-	flags, method  uint16
+	archive       *io.SectionReader
+	offset        int64
+	crc           uint32
+	flags, method uint16
 }
 
 // List returns an archive's entries. Together they are packed in no more bytes than it has,
@@ -41,6 +46,9 @@ func List(archive *io.SectionReader) ([]Entry, error) {
 	start, size, err := findDirectory(archive)
 	if err != nil {
 		return nil, err
+	}
+	if size > maxDirectory {
+		return nil, errors.New("it holds too many files")
 	}
 	directory := bufio.NewReaderSize(io.NewSectionReader(archive, start, size), 64<<10)
 	var entries []Entry
@@ -60,13 +68,13 @@ func List(archive *io.SectionReader) ([]Entry, error) {
 		e := Entry{
 			Name: string(rest[:name]), archive: archive,
 			flags: le.Uint16(h[8:]), method: le.Uint16(h[10:]), crc: le.Uint32(h[16:]),
-			packed: int64(le.Uint32(h[20:])), Size: int64(le.Uint32(h[24:])), offset: int64(le.Uint32(h[42:])),
+			Packed: int64(le.Uint32(h[20:])), Size: int64(le.Uint32(h[24:])), offset: int64(le.Uint32(h[42:])),
 		}
 		e.widen(rest[name : name+extra])
-		if e.Size < 0 || e.offset < 0 || e.offset > start || e.packed < 0 || e.packed > room {
+		if e.Size < 0 || e.offset < 0 || e.offset > start || e.Packed < 0 || e.Packed > room {
 			return nil, errors.New("its files overlap or lie outside it")
 		}
-		room -= e.packed
+		room -= e.Packed
 		entries = append(entries, e)
 	}
 }
@@ -100,7 +108,7 @@ func (e *Entry) widen(extra []byte) {
 	for len(extra) >= 4 {
 		tag, field := le.Uint16(extra), extra[4:min(len(extra), 4+int(le.Uint16(extra[2:])))]
 		extra = extra[4+len(field):]
-		for _, n := range []*int64{&e.Size, &e.packed, &e.offset} {
+		for _, n := range []*int64{&e.Size, &e.Packed, &e.offset} {
 			if tag == 1 && *n == 1<<32-1 && len(field) >= 8 {
 				*n, field = int64(le.Uint64(field)), field[8:]
 			}
@@ -130,10 +138,10 @@ func (e *Entry) Section(markEvery int64) (*io.SectionReader, error) {
 		return nil, err
 	}
 	start := e.offset + int64(len(h)) + int64(le.Uint16(h[26:])) + int64(le.Uint16(h[28:]))
-	if string(h[:4]) != "PK\x03\x04" || e.packed > e.archive.Size()-start || e.method == stored && e.packed != e.Size {
+	if string(h[:4]) != "PK\x03\x04" || e.Packed > e.archive.Size()-start || e.method == stored && e.Packed != e.Size {
 		return nil, errors.New("its header is damaged")
 	}
-	packed := io.NewSectionReader(e.archive, start, e.packed)
+	packed := io.NewSectionReader(e.archive, start, e.Packed)
 	switch e.method {
 	case stored:
 		return packed, nil

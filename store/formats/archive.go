@@ -22,6 +22,8 @@ const (
 	maxRatio  = 400
 	// maxPackedRecord bounds a record in a zip, where a small file could otherwise fill the memory.
 	maxPackedRecord = 64 << 20
+	// maxListed bounds the memory for the names of files, in all the zips together.
+	maxListed = 48 << 20
 	// maxZipDepth is how many zips may lie inside one another.
 	maxZipDepth = 3
 	// seekMarks is how many marks a compressed zip inside the file gets, if it is as large as the file.
@@ -32,6 +34,8 @@ const (
 type archive struct {
 	size        int64
 	room        int64           // how much more may be unpacked
+	seekCost    int64           // how much may be unpacked just to reach a file in an inner zip
+	listed      int             // bytes that the lists of files take
 	texts       []zipfile.Entry // still to be read
 	files       []zipfile.Entry // all, by base name
 	done, total int64           // bytes of texts
@@ -68,12 +72,13 @@ func openArchive(file *io.SectionReader) (*archive, error) {
 func baseName(e zipfile.Entry) string { return e.Name[strings.LastIndexAny(e.Name, `/\`)+1:] }
 
 func (a *archive) spend(e zipfile.Entry) error {
-	if e.Size > a.room {
+	cost := max(e.Size, e.Packed) + a.seekCost
+	if cost > a.room || e.Size > a.room {
 		a.room = -1
 		return store.ErrTooLarge.With("%.80q makes the zip unpack to more than %d times its size, as a zip bomb does; "+
 			"if you trust it, unpack it and import its files", e.Name, maxRatio)
 	}
-	a.room -= e.Size
+	a.room -= cost
 	return nil
 }
 
@@ -86,6 +91,9 @@ func (a *archive) list(file *io.SectionReader, depth int) error {
 	// A zip beside the conversations is something that the user had uploaded.
 	isExport := slices.ContainsFunc(entries, isShard)
 	for _, e := range entries {
+		if a.listed += len(e.Name) + 100; a.listed > maxListed {
+			return store.ErrTooLarge.With("the zip holds too many files; unpack it and import its conversations")
+		}
 		name := baseName(e)
 		if name == "" || strings.HasPrefix(name, "._") { // a folder, or macOS's notes on a file
 			continue
@@ -100,7 +108,9 @@ func (a *archive) list(file *io.SectionReader, depth int) error {
 		if err := a.spend(e); err != nil {
 			return err
 		}
-		inner, err := e.Section(max(1<<20, max(a.size, e.Size)/seekMarks))
+		markEvery := max(1<<20, max(a.size, e.Size)/seekMarks)
+		a.seekCost = max(a.seekCost, min(markEvery, e.Size)/2)
+		inner, err := e.Section(markEvery)
 		if err == nil {
 			err = a.list(inner, depth+1)
 		}

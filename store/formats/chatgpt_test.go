@@ -1,7 +1,10 @@
 package formats
 
 import (
+	"archive/zip"
 	"fmt"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -113,4 +116,29 @@ func FuzzCitationMarkersCanBePutBack(f *testing.F) {
 		}
 		equal(t, "restored", restored+string(clean[from:]), text)
 	})
+}
+
+func BenchmarkReadingAChatGPTZip(b *testing.B) {
+	message := `{"author":{"role":"assistant","name":null,"metadata":{}},"create_time":1700000000.5,"status":"finished_successfully","recipient":"all",` +
+		`"metadata":{"model_slug":"m","citations":[]},"content":{"content_type":"text","parts":["%s"]}}`
+	random := rand.New(rand.NewPCG(1, 2))
+	chats := make([]string, 200)
+	for i := range chats {
+		messages := make([]string, 20)
+		for j := range messages {
+			var text []byte
+			for range 200 {
+				text = append(strconv.AppendInt(text, random.Int64N(2000)*7919, 36), ' ')
+			}
+			messages[j] = fmt.Sprintf(message, text)
+		}
+		chats[i] = gptChain(strconv.Itoa(i), messages...)
+	}
+	file := zipOf(zip.Deflate, "conversations.json", list(chats))
+	b.SetBytes(int64(len(list(chats))))
+	for b.Loop() {
+		if _, err := readAll(file); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

@@ -16,7 +16,7 @@ type node struct {
 	// message is nil for a node that only links others, such as ChatGPT's root.
 	message *message
 
-	place    int // in the source
+	place    int   // in the source
 	parent   *node // found by parentID, unless the format knows it
 	children []*node
 	rowID    string // of its own row or, without a message, of the nearest above
