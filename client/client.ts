@@ -12,12 +12,17 @@ import { DraftWriter } from "./draft.ts";
 import { Feed } from "./feed.ts";
 import { newId } from "./id.ts";
 import { draftPath, messagePath, query, segment, sessionPath } from "./paths.ts";
+import type { Names } from "./protocol.ts";
+import { TabSync } from "./sync.ts";
+import type { Sync, SyncOptions } from "./sync-types.ts";
 import type * as T from "./types.ts";
 
 /** Carries calls to a store. */
 export interface Transport {
   /** The id under which the host detaches this client when it goes. */
   readonly client: string;
+  /** Where the tabs meet, if they share the store. */
+  readonly names?: Names;
   /** Opens the feed of changes, and gives the function that closes it. Each connection begins with `all`. */
   watch(onChange: (change: T.Change) => void): () => void;
   /** Resolves with any reply, and rejects when there is none. */
@@ -37,6 +42,7 @@ export class Chatkeep {
   /** The sessions that this client has open. */
   readonly #attached = new Set<string>();
   #attending = false;
+  #sync?: TabSync;
   #closing?: Promise<void>;
   #closed = false;
 
@@ -57,6 +63,15 @@ export class Chatkeep {
   subscribe(listener: (change: T.Change) => void): () => void {
     this.#checkOpen();
     return this.#feed.subscribe(listener);
+  }
+
+  /** Keeps this store in step with a hub, until it is stopped, called again, or the store is closed. */
+  sync(options: SyncOptions): Sync {
+    this.#checkOpen();
+    const sync = new TabSync(this.#transport, this.#feed, options);
+    this.#sync?.stop();
+    this.#sync = sync;
+    return sync.start();
   }
 
   /** Starts a session. A known id returns that session unchanged. */
@@ -334,6 +349,7 @@ export class Chatkeep {
     const flushes = [...this.#unsavedDrafts].map((draft) => draft.flush());
     if (flushes.length > 0) await Promise.allSettled(flushes);
     this.#closed = true;
+    this.#sync?.stop();
     await Promise.allSettled(this.#inFlight);
     this.#feed.close();
     await this.#transport.close?.();
@@ -357,6 +373,7 @@ export class Chatkeep {
     options?.signal?.throwIfAborted();
     const reply = this.#transport.send(call, options);
     this.#inFlight.add(reply);
+    if (call.method !== "GET") this.#sync?.writing(reply);
     try {
       return await reply;
     } finally {

@@ -3,5 +3,5 @@ export { Chatkeep } from "./client.ts";
 export { type ConnectOptions, connect } from "./connect.ts";
 export type { DraftWriter } from "./draft.ts";
 export { type LocalChatkeep, type OpenOptions, open, type StorageReport } from "./open.ts";
-export type * from "./types.ts";
 export type * from "./sync-types.ts";
+export type * from "./types.ts";

@@ -51,6 +51,8 @@ export const locks = {
   term: ({ store }: Names, term: string) => `chatkeep:${store}:term:${term}`,
   /** Held while a client is there, so that the owner learns of its going. */
   client: ({ store }: Names, client: string) => `chatkeep:${store}:client:${client}`,
+  /** The right to carry the store's sync. */
+  sync: ({ store }: Names) => `chatkeep:${store}:sync`,
 };
 
 /** Questions and notices each have a channel with one listener, so no other tab gets a copy. */
@@ -59,6 +61,7 @@ export const channels = {
   questions: ({ channel }: Names, term: string) => new BroadcastChannel(`chatkeep:${channel}:term:${term}`),
   notices: ({ channel }: Names, client: string) =>
     new BroadcastChannel(`chatkeep:${channel}:client:${client}`),
+  sync: ({ channel }: Names) => new BroadcastChannel(`chatkeep:${channel}:sync`),
 };
 
 /** Tells the ids of tabs from those that an app gives its own clients. */

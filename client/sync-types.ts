@@ -3,8 +3,11 @@ import type { ChatkeepError } from "../wasm/error.ts";
 export interface SyncOptions {
   /** The hub's address: what comes before `/api`. */
   url: string | URL;
-  /** The hub's bearer token, or a function that gives the current one. It is called for each request. */
-  token: string | (() => string | Promise<string>);
+  /**
+   * The hub's bearer token, or a function that gives the current one. That is called before each
+   * attempt, and once more, with `refresh` set, if the hub refuses what it gave.
+   */
+  token: string | ((refresh: boolean) => string | Promise<string>);
   /**
    * Lets the store leave the hub or account that it has synced with, and upload everything to this one.
    * It is spent on the first exchange. Pass it only after asking the user.

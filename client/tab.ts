@@ -18,7 +18,7 @@ const patienceMs = 30_000;
  */
 export class Tab implements Transport {
   readonly client = tabPrefix + newId();
-  readonly #names: Names;
+  readonly names: Names;
   readonly #caller = new Caller(this.client);
   /** Until the store is closed: the page's listeners. */
   readonly #life = new AbortController();
@@ -61,7 +61,7 @@ export class Tab implements Transport {
   }
 
   private constructor(names: Names) {
-    this.#names = names;
+    this.names = names;
     void this.#modules.load();
     const { signal } = this.#life;
     // A suspended page would keep the file from every other tab.
@@ -95,7 +95,7 @@ export class Tab implements Transport {
     if (this.#presence) return;
     this.#presence = new AbortController();
     const { signal } = this.#presence;
-    this.#present = hold(locks.client(this.#names, this.client), signal).then(
+    this.#present = hold(locks.client(this.names, this.client), signal).then(
       () => this.#listen(signal),
       (error) => signal.aborted || this.#fail(refused(error)),
     );
@@ -104,9 +104,9 @@ export class Tab implements Transport {
 
   #listen(signal: AbortSignal): void {
     if (signal.aborted) return;
-    const notices = closing(channels.notices(this.#names, this.client), signal);
+    const notices = closing(channels.notices(this.names, this.client), signal);
     notices.onmessage = ({ data }) => this.#caller.receive(data);
-    this.#announcements = closing(channels.announcements(this.#names), signal);
+    this.#announcements = closing(channels.announcements(this.names), signal);
     this.#announcements.onmessage = ({ data }: MessageEvent<Announcement>) => {
       if (data.op === "owner" && !this.#leading) this.#follow(data.term, data.release);
     };
@@ -137,13 +137,13 @@ export class Tab implements Transport {
     const controller = new AbortController();
     const { signal } = controller;
     this.#following = { term, controller };
-    const questions = closing(channels.questions(this.#names, term), signal);
+    const questions = closing(channels.questions(this.names, term), signal);
     const ended = () => {
       if (signal.aborted) return;
       this.#unfollow();
       this.#askWho();
     };
-    navigator.locks.request(locks.term(this.#names, term), { mode: "shared", signal }, ended).catch(() => {});
+    navigator.locks.request(locks.term(this.names, term), { mode: "shared", signal }, ended).catch(() => {});
     if (!this.#candidacy) this.#stand();
 
     const link = () => {
@@ -183,7 +183,7 @@ export class Tab implements Transport {
     const worker = this.#worker ?? new StoreWorker(this.client, (notice) => this.#caller.receive(notice));
     this.#worker = worker;
     navigator.locks
-      .request(locks.owner(this.#names), steal ? { steal } : { signal }, () => this.#lead(worker, signal))
+      .request(locks.owner(this.names), steal ? { steal } : { signal }, () => this.#lead(worker, signal))
       .catch((error) => signal.aborted || this.#stepDown(error));
     if (!this.#following) this.#askWho();
   }
@@ -194,8 +194,8 @@ export class Tab implements Transport {
     this.#leading = true;
     this.#unfollow();
     const term = newId();
-    await Promise.all([hold(locks.term(this.#names, term), signal), this.#present]);
-    await worker.open(this.#modules, term, this.#names);
+    await Promise.all([hold(locks.term(this.names, term), signal), this.#present]);
+    await worker.open(this.#modules, term, this.names);
     signal.throwIfAborted();
     this.#caller.link({ kind: "own", post: (question) => worker.post(question) });
     this.#linked();

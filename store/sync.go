@@ -13,6 +13,9 @@ type SyncOptions struct {
 	// Consent allows the store to leave the hub or account that it has synced with, and to upload
 	// all that it holds to this one. Give it for one sync, after asking the user.
 	Consent bool
+	// Greet holds uploads back until the hub has said again which it is. Set it after a failure, and
+	// when the credentials have changed.
+	Greet bool
 }
 
 // SyncProgress is the result of one exchange.
@@ -21,6 +24,11 @@ type SyncProgress struct {
 	Done bool
 	// Pushed and Pulled count the messages that the exchange carried each way.
 	Pushed, Pulled int
+	// Streaming says that nothing but growing drafts has come or is left to send. Each exchange
+	// carries a draft whole, so the next should wait a moment.
+	Streaming bool
+	// HubPosition is how far the hub had got. A change feed's news up to there needs no exchange.
+	HubPosition int64
 }
 
 // Sync exchanges changes with a hub until both have them all. post carries a request to the hub's
@@ -46,7 +54,7 @@ func (s *Store) Sync(o SyncOptions, post func(request []byte) (reply []byte, err
 		if err != nil || p.Done {
 			return err
 		}
-		o.Consent = false // it was for the hub that has just answered
+		o.Consent, o.Greet = false, false // they were for the hub that has just answered
 	}
 }
 
@@ -80,6 +88,8 @@ type conversation struct {
 	greeted string
 	// hubWants and want are the chunks that each side has asked for.
 	hubWants, want []string
+	// fruitless counts the replies in a row that were passed over, or that started the sync again.
+	fruitless int
 
 	// The rest describes the request that awaits its reply.
 	exchange string
@@ -103,6 +113,9 @@ func (s *Store) SyncRequest(o SyncOptions) ([]byte, error) {
 		}
 		c.exchange, c.options, c.link, c.pushed = tx.newID(), o, l, l.pushed
 		req := &envelope{exchange: c.exchange, tag: c.tag, hub: l.hub, mark: l.mark, pull: l.pulled, want: c.want}
+		if o.Greet {
+			c.greeted = ""
+		}
 		// Nothing is uploaded to an address before it has said which hub it is.
 		if c.greeted == o.URL && l.hub != "" {
 			req.batch, c.pushed = tx.outgoing(l.pushed, l.source, c.hubWants)
@@ -123,6 +136,33 @@ func (b batch) messages() (n int) {
 	return n
 }
 
+// onlyDrafts says that there are rows, and that all are drafts that are still open.
+func (b batch) onlyDrafts() bool {
+	for _, r := range b.records {
+		for _, m := range r.Rows {
+			if len(m.bodies) == 0 || !m.bodies[len(m.bodies)-1].progress.open() {
+				return false
+			}
+		}
+	}
+	return b.messages() > 0
+}
+
+// pending says whether anything awaits the hub, and whether that is only a few drafts that are still open.
+func (tx *tx) pending(l link) (pending, streaming bool) {
+	const many = 16
+	entries := tx.unsent(l.pushed.after, min(l.source, -1), many)
+	for _, e := range entries {
+		if !progress(tx.int(`SELECT progress FROM messages WHERE seq = ?`, e.message)).open() {
+			return true, false
+		}
+	}
+	return len(entries) > 0, len(entries) > 0 && len(entries) < many
+}
+
+// maxFruitless is how many replies in a row may move nothing, before a host is kept from asking without end.
+const maxFruitless = 40
+
 // SyncReply takes the hub's reply to the last [Store.SyncRequest], in one transaction.
 // It passes over a reply to an earlier request.
 func (s *Store) SyncReply(reply []byte) (SyncProgress, error) {
@@ -133,8 +173,11 @@ func (s *Store) SyncReply(reply []byte) (SyncProgress, error) {
 	if e.hub == "" || e.mark.epoch == "" || e.tag != 0 {
 		return SyncProgress{}, ErrInvalid.With("the sync message was refused: it is not a hub's reply")
 	}
-	return update(s, func(tx *tx) (p SyncProgress, err error) {
+	stuck := false
+	p, err := update(s, func(tx *tx) (p SyncProgress, err error) {
 		c, l := &tx.conversation, tx.link()
+		c.fruitless++
+		stuck = c.fruitless > maxFruitless
 		if c.exchange == "" || e.exchange != c.exchange || l != c.link {
 			return p, nil // late, or another process has synced this file meanwhile
 		}
@@ -142,7 +185,8 @@ func (s *Store) SyncReply(reply []byte) (SyncProgress, error) {
 		if e.reset || e.hub != l.hub {
 			return p, tx.relink(l, e)
 		}
-		pulled := e.messages()
+		c.fruitless, stuck, p.HubPosition = 0, false, e.mark.position
+		pulled, drafts := e.messages(), e.onlyDrafts()
 		if c.want, err = tx.receive(e.batch, l.source); err != nil {
 			return p, err
 		} else if c.want == nil {
@@ -152,14 +196,23 @@ func (s *Store) SyncReply(reply []byte) (SyncProgress, error) {
 			l.pushed, p.Pushed = c.pushed, c.messages
 		}
 		l.url, l.account, l.mark, c.greeted = c.options.URL, e.account, e.mark, c.options.URL
-		if len(tx.unsent(l.pushed.after, l.source, 1)) == 0 {
-			l.pushed, p.Done = cursor{after: tx.position()}, !e.more && c.want == nil
+		pending, streaming := tx.pending(l)
+		if !pending {
+			l.pushed = cursor{after: tx.position()}
+		}
+		if !e.more && c.want == nil {
+			p.Done = !pending
+			p.Streaming = p.Done && drafts || streaming && p.Pushed > 0
 		}
 		if l != c.link {
 			tx.saveLink(l)
 		}
 		return p, nil
 	})
+	if err == nil && stuck {
+		err = ErrUnavailable.With("the sync gets nowhere: a cache is answering for the hub, the hub keeps nothing, or another sync is using this store")
+	}
+	return p, err
 }
 
 // relink starts again from nothing with a hub that is new, wiped or restored. Everything is offered
@@ -178,7 +231,7 @@ func (tx *tx) relink(old link, e *envelope) error {
 		}
 	}
 	tx.saveLink(link{url: c.options.URL, account: e.account, hub: e.hub, mark: e.mark, source: old.source - 1})
-	*c = conversation{greeted: c.options.URL}
+	*c = conversation{greeted: c.options.URL, fruitless: c.fruitless}
 	return nil
 }
 
@@ -188,12 +241,15 @@ type SyncState struct {
 	URL string
 	// Pending says that the store has changes that the hub has not acknowledged.
 	Pending bool
+	// Streaming says that those are all to drafts that are still growing.
+	Streaming bool
 }
 
 // SyncState needs no network.
 func (s *Store) SyncState() (SyncState, error) {
 	return view(s, func(tx *tx) (SyncState, error) {
 		l := tx.link()
-		return SyncState{l.url, len(tx.unsent(l.pushed.after, min(l.source, -1), 1)) > 0}, nil
+		pending, streaming := tx.pending(l)
+		return SyncState{l.url, pending, streaming}, nil
 	})
 }

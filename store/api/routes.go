@@ -55,7 +55,7 @@ var (
 // Routes is the route table. The first match counts, so fixed paths come before variable ones.
 var Routes = []Route{
 	route("POST /api/sessions/{id}/messages", appendMessages, messages, guarded, of(String, "parent_id")),
-	route("GET /api/sessions/{id}/messages", readMessages, paged, of(String, "include")),
+	route("GET /api/sessions/{id}/messages", readMessages, paged, of(String, "include"), of(Strings, "ids"), of(Bool, "outline")),
 	route("PUT /api/sessions/{id}/messages", replaceMessages, messages, emptying),
 	route("POST /api/sessions/{id}/rewind", rewind, emptying, of(String, "message_id"), of(Int, "ordinal")),
 	route("POST /api/sessions/{id}/compact", compact, messages, emptying, of(String, "through")),
@@ -91,7 +91,7 @@ var Routes = []Route{
 	route("GET /api/changes", changes, of(Int, "since")),
 	takingFile(route("POST /api/sync", serveSync)),
 	route("GET /api/sync", syncState),
-	keyless(route("POST /api/sync/request", syncRequest, of(String, "url"), of(Bool, "consent"))),
+	keyless(route("POST /api/sync/request", syncRequest, of(String, "url"), of(Bool, "consent", "greet"))),
 	takingFile(route("POST /api/sync/reply", syncReply)),
 	route("GET /api/store", getStore),
 	keyless(route("POST /api/store", restartStore)),

@@ -14,7 +14,7 @@ func lines(body []byte, err error) (Response, error) {
 func serveSync(c *call) (Response, error) { return lines(c.store.ServeSync(c.req.Body, c.req.Account)) }
 
 func syncRequest(c *call) (Response, error) {
-	return lines(c.store.SyncRequest(store.SyncOptions{URL: c.text("url"), Consent: c.bool("consent")}))
+	return lines(c.store.SyncRequest(store.SyncOptions{URL: c.text("url"), Consent: c.bool("consent"), Greet: c.bool("greet")}))
 }
 
 func syncReply(c *call) (Response, error) {
@@ -23,6 +23,8 @@ func syncReply(c *call) (Response, error) {
 		w.Bool("done", p.Done)
 		w.Int("pushed", int64(p.Pushed))
 		w.Int("pulled", int64(p.Pulled))
+		w.Bool("streaming", p.Streaming)
+		w.Int("hub_position", p.HubPosition)
 	})
 }
 
@@ -31,5 +33,6 @@ func syncState(c *call) (Response, error) {
 	return object(err, func(w *rawjson.Writer) {
 		w.StringOrNull("url", state.URL)
 		w.Bool("pending", state.Pending)
+		w.Bool("streaming", state.Streaming)
 	})
 }

@@ -1,0 +1,191 @@
+import { ChatkeepError, unavailable } from "../wasm/error.ts";
+import type { Transport } from "./client.ts";
+import type { Feed } from "./feed.ts";
+import { backlog, Carrier, isHalted, type Report } from "./sync-carrier.ts";
+import { Hub } from "./sync-hub.ts";
+import { Turns } from "./sync-tabs.ts";
+import type { Sync, SyncOptions, SyncState, SyncStatus } from "./sync-types.ts";
+
+type Listener = (status: SyncStatus) => void;
+
+/** One call of `store.sync`. It shows the status of whichever tab carries the traffic, and takes its turn at that. */
+export class TabSync {
+  readonly #store: Transport;
+  readonly #feed: Feed;
+  readonly #hub: Hub;
+  readonly #life = new AbortController();
+  readonly #subscriptions = new Set<{ listener: Listener }>();
+  #turns?: Turns;
+  #carrier?: Carrier;
+  /** Calls of {@link #now} that wait for this tab's turn. */
+  #waiting: ((carrier?: Carrier) => void)[] = [];
+  #consent: boolean;
+  /** What the carrier said last. */
+  #heard: { state: SyncState; error?: ChatkeepError } = { state: "syncing" };
+  #status: SyncStatus = { state: "syncing", pushed: 0, pulled: 0 };
+  /** This tab's writes, counted as they begin and end, and as the store finds the hub to have them. */
+  readonly #writes = { begun: 0, ended: 0, acknowledged: 0 };
+
+  /** Checks the options, and starts nothing. */
+  constructor(store: Transport, feed: Feed, options: SyncOptions) {
+    this.#store = store;
+    this.#feed = feed;
+    this.#hub = new Hub(options);
+    this.#consent = options.consent ?? false;
+  }
+
+  start(): Sync {
+    const { signal } = this.#life;
+    if (this.#store.names) {
+      const hear = (report: Report) => this.#carrier ?? this.#hear(report);
+      this.#turns = new Turns(this.#store.names, { carry: (turn) => this.#carry(turn), hear }, signal);
+      this.#turns.take();
+    } else {
+      this.#carry(signal);
+    }
+    globalThis.addEventListener?.("online", () => this.#carrier?.hurry(), { signal });
+    globalThis.document?.addEventListener("visibilitychange", () => this.#shown(), { signal });
+    const status = () => this.#status;
+    return {
+      get status() {
+        return status();
+      },
+      subscribe: (listener) => this.#subscribe(listener),
+      synced: (options) => this.#synced(options?.signal),
+      now: () => this.#now(false),
+      consent: () => this.#now(true),
+      stop: () => this.stop(),
+    };
+  }
+
+  /** Holds "synced" back from the moment that a write begins, which is before any feed can tell of it. */
+  writing(reply: Promise<unknown>): void {
+    if (this.#life.signal.aborted) return;
+    this.#writes.begun++;
+    this.#show();
+    const ended = () => {
+      this.#writes.ended++;
+      void this.#verify();
+    };
+    reply.then(ended, ended);
+  }
+
+  stop(): void {
+    this.#life.abort();
+    this.#heard = { state: "stopped" };
+    this.#show();
+    for (const resume of this.#waiting.splice(0)) resume();
+  }
+
+  #carry(signal: AbortSignal): void {
+    const carrier = new Carrier(this.#store, this.#hub, signal, (report) => {
+      this.#turns?.tell(report);
+      this.#hear(report);
+    });
+    this.#carrier = carrier;
+    const unsubscribe = this.#feed.subscribe(() => carrier.written());
+    signal.addEventListener("abort", () => {
+      unsubscribe();
+      this.#carrier = undefined;
+    });
+    if (this.#consent) void carrier.now(true);
+    this.#consent = false;
+    for (const resume of this.#waiting.splice(0)) resume(carrier);
+  }
+
+  /** A hidden tab's timers are slowed down, and a device that has slept has missed news. */
+  #shown(): void {
+    if (document.hidden || isHalted(this.#heard.state)) return;
+    if (this.#carrier) this.#carrier.hurry();
+    else if (this.#waiting.length === 0) this.#turns?.take();
+  }
+
+  async #now(consent: boolean): Promise<SyncStatus> {
+    if (this.#life.signal.aborted) return this.#status;
+    await new Promise((resolve) => {
+      const ask = (carrier?: Carrier) => resolve(carrier?.now(consent));
+      if (this.#carrier) return ask(this.#carrier);
+      if (this.#hub.retryAt <= Date.now()) this.#heard = { state: "syncing" };
+      this.#show();
+      if (this.#waiting.push(ask) === 1) this.#turns?.take();
+    });
+    await this.#verify();
+    return this.#status;
+  }
+
+  #hear({ url, state, error, pushed, pulled, retryAt }: Report): void {
+    if (url !== this.#hub.url) {
+      this.#heard = { state: "error", error: unavailable(`another tab is syncing this store with ${url}`) };
+      this.#show();
+      return;
+    }
+    this.#hub.retryAt = Math.max(this.#hub.retryAt, retryAt);
+    this.#heard = { state, error: error && new ChatkeepError(error.status, error.code, error.message) };
+    this.#show(pushed, pulled);
+    void this.#verify();
+  }
+
+  /** The carrier's "synced" may be older than this tab's last write, so the store has the last word. */
+  async #verify(): Promise<void> {
+    const { begun, ended, acknowledged } = this.#writes;
+    if (this.#heard.state !== "synced" || ended < begun || acknowledged === begun) return;
+    const { pending } = await backlog(this.#store).catch(() => ({ pending: true }));
+    if (pending) return;
+    this.#writes.acknowledged = Math.max(this.#writes.acknowledged, begun);
+    this.#show();
+  }
+
+  #show(pushed = 0, pulled = 0): void {
+    const old = this.#status;
+    const { error } = this.#heard;
+    const unsure = this.#heard.state === "synced" && this.#writes.acknowledged < this.#writes.begun;
+    const state = unsure ? "syncing" : this.#heard.state;
+    const retry_at = error && this.#hub.retryAt > Date.now() ? this.#hub.retryAt / 1000 : undefined;
+    const same = state === old.state && error?.message === old.error?.message && retry_at === old.retry_at;
+    if (same && pushed + pulled === 0) return;
+    const synced_at = state === "synced" ? Date.now() / 1000 : old.synced_at;
+    this.#status = {
+      state,
+      pushed: old.pushed + pushed,
+      pulled: old.pulled + pulled,
+      ...(error && { error }),
+      ...(synced_at && { synced_at }),
+      ...(retry_at && { retry_at }),
+    };
+    for (const subscription of this.#subscriptions) this.#deliver(subscription);
+  }
+
+  #subscribe(listener: Listener): () => void {
+    const subscription = { listener };
+    this.#subscriptions.add(subscription);
+    this.#deliver(subscription);
+    return () => this.#subscriptions.delete(subscription);
+  }
+
+  /** In a microtask, so that a listener that throws is reported and disturbs nothing. */
+  #deliver(subscription: { listener: Listener }): void {
+    const status = this.#status;
+    queueMicrotask(() => this.#subscriptions.has(subscription) && subscription.listener(status));
+  }
+
+  #synced(signal?: AbortSignal): Promise<SyncStatus> {
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const finish = () => {
+        unsubscribe();
+        signal?.removeEventListener("abort", abort);
+      };
+      const abort = () => {
+        finish();
+        reject(signal?.reason);
+      };
+      const unsubscribe = this.#subscribe((status) => {
+        if (status.state === "synced") resolve(status);
+        else if (isHalted(status.state)) reject(status.error ?? unavailable("this sync has been stopped"));
+        else return;
+        finish();
+      });
+      signal?.addEventListener("abort", abort);
+    });
+  }
+}
