@@ -3,6 +3,7 @@ import { copyFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
+import { addOffline } from "./offline.mjs";
 
 const outdir = process.argv[2];
 const common = { outdir, bundle: true, format: "esm", target: "es2022", minify: true, logLevel: "warning" };
@@ -33,3 +34,4 @@ await Promise.all([
     copyFile(file, join(outdir, basename(file))),
   ),
 ]);
+await addOffline(outdir);

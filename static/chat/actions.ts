@@ -1,0 +1,236 @@
+// What the user can ask of a model. A chat has one job at a time, which goes on while another chat is on show.
+import type { Message } from "chatkeep";
+import { readPages, refresh, store } from "../state.ts";
+import { toast } from "../ui/toast.tsx";
+import { Value } from "../ui/value.ts";
+import { attend } from "./attend.ts";
+import { contextOf, type Turn } from "./context.ts";
+import { EndpointError } from "./errors.ts";
+import { Reply } from "./reply.ts";
+import { type Settings, settings } from "./settings.ts";
+
+export type Job =
+  { doing: string; stop(): void; ended: Promise<void> } | { error: unknown; retry(): Promise<void> };
+
+/** By session, the job that is running or has failed. */
+export const jobs = new Value<ReadonlyMap<string, Job>>(new Map());
+
+const protocol = () => import("./endpoint.ts");
+
+export function setJob(sessionId: string, job?: Job): void {
+  const next = new Map(jobs.get());
+  if (job) next.set(sessionId, job);
+  else next.delete(sessionId);
+  jobs.set(next);
+}
+
+/** Resolves once the message is stored. The reply follows, and its failure loses nothing. */
+export async function send(sessionId: string, content: unknown): Promise<void> {
+  await store.append(sessionId, [{ role: "user", content }]);
+  void answer(sessionId);
+}
+
+/** Stores another version of a user's message, with its images and files, and has the model answer that. */
+export async function edit(sessionId: string, message: Message, text: string): Promise<void> {
+  chosen();
+  await stop(sessionId);
+  const before = await lastLive(sessionId);
+  await store.append(sessionId, [reworded(message, text)], { parent_id: message.parent_id });
+  toast("Message edited. The earlier version is kept.", {
+    undo: () => returnTo(sessionId, before ?? message),
+  });
+  void answer(sessionId);
+}
+
+/** Asks for another version of a reply. The one on show stays until the new one begins. */
+export async function regenerate(sessionId: string, message: Message): Promise<void> {
+  chosen();
+  await run(sessionId, "Replying", async (signal) => {
+    const { messages, prompt } = await read(sessionId);
+    const place = messages.findIndex(({ id }) => id === message.id);
+    if (place < 0) throw new Error("That reply is no longer in the chat. Restore it first.");
+    const undo = () => returnTo(sessionId, messages[messages.length - 1]);
+    await stream(sessionId, message.parent_id, contextOf(messages.slice(0, place), prompt), signal, () =>
+      toast("Regenerating. The earlier reply is kept.", { undo }),
+    );
+  });
+}
+
+/** Puts the model's summary in the place of all but the last exchange, or of the only one. */
+export async function compact(sessionId: string): Promise<void> {
+  chosen();
+  await run(sessionId, "Summarising", async (signal) => {
+    const { messages, prompt } = await read(sessionId);
+    const starts = messages.flatMap(({ role, hidden }, i) => (role === "user" && hidden !== true ? [i] : []));
+    // When the turns are more than the model can take, it is given the older half.
+    for (let exchanges = starts.length - 1; ; exchanges >>= 1) {
+      const covered = exchanges > 0 ? messages.slice(0, starts[exchanges]) : messages;
+      try {
+        return await putSummary(sessionId, covered, await summarise(contextOf(covered, prompt), signal));
+      } catch (error) {
+        if (!(error instanceof EndpointError && error.tooLong && exchanges > 1)) throw error;
+      }
+    }
+  });
+}
+
+/** Has the model answer the live transcript. */
+export function answer(sessionId: string): Promise<void> {
+  return run(sessionId, "Replying", async (signal) => {
+    const { messages, prompt, headId } = await read(sessionId);
+    await stream(sessionId, headId, contextOf(messages, prompt), signal);
+  });
+}
+
+async function stop(sessionId: string): Promise<void> {
+  const job = jobs.get().get(sessionId);
+  if (job && "stop" in job) {
+    job.stop();
+    await job.ended;
+  }
+}
+
+/** Takes the place of the session's job. A failure is shown in the composer, and not thrown. */
+async function run(
+  sessionId: string,
+  doing: string,
+  work: (signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const controller = new AbortController();
+  const leave = attend(sessionId);
+  const end = (next?: Job) => {
+    if (jobs.get().get(sessionId) === job) setJob(sessionId, next);
+    leave();
+    refresh();
+  };
+  const failed = (error: unknown) => {
+    if (error === controller.signal.reason) return end();
+    const again = error instanceof Unfinished ? error.again : work;
+    end({
+      error: error instanceof Unfinished ? error.cause : error,
+      retry: () => run(sessionId, doing, again),
+    });
+  };
+  const ended = stop(sessionId)
+    .then(() => work(controller.signal))
+    .then(() => end(), failed);
+  const job: Job = { doing, stop: () => controller.abort(), ended };
+  setJob(sessionId, job);
+  refresh();
+  await ended;
+}
+
+/** A failure after which to try again is not to start again from the top. */
+class Unfinished extends Error {
+  readonly again: (signal: AbortSignal) => Promise<void>;
+
+  constructor(cause: unknown, again: (signal: AbortSignal) => Promise<void>) {
+    super("unfinished", { cause });
+    this.again = again;
+  }
+}
+
+async function stream(
+  sessionId: string,
+  parentId: string | null,
+  messages: Turn[],
+  signal: AbortSignal,
+  onStart?: () => void,
+): Promise<void> {
+  if (messages.every(({ role }) => role === "system")) throw new Error("There is no message to reply to.");
+  const { model, ...endpoint } = chosen();
+  const { complete } = await protocol();
+  const draft = store.draft(sessionId, { parent_id: parentId });
+  const reply = new Reply(draft, model, onStart);
+  // What the store refuses stays in the writer, so trying again saves it without asking the model again.
+  const save = async (): Promise<void> => {
+    await draft.seal().catch((error) => Promise.reject(new Unfinished(error, save)));
+  };
+  try {
+    for await (const piece of complete(endpoint, { model, messages }, signal)) reply.add(piece);
+  } catch (error) {
+    if (reply.started) {
+      reply.end(signal.aborted ? "stopped" : "error");
+      await save();
+    }
+    if (signal.aborted || !reply.started) throw signal.reason ?? error;
+    // Another try is another version of the broken reply, and not an answer to it.
+    throw new Unfinished(error, (next) => stream(sessionId, parentId, messages, next));
+  }
+  if (!reply.started) throw new EndpointError("The model sent an empty reply.");
+  reply.end("stop");
+  await save();
+}
+
+const summaryRequest =
+  "Summarise the conversation so far, in its language, so that it can go on from the summary alone. Keep " +
+  "standing instructions, facts, names, figures, decisions and open questions. Reply with only the summary.";
+
+async function summarise(turns: Turn[], signal: AbortSignal): Promise<object> {
+  if (turns.every(({ role }) => role === "system")) throw new Error("There is nothing to compact.");
+  const { model, ...endpoint } = chosen();
+  const { complete } = await protocol();
+  const messages = contextOf([...turns, { role: "user", content: summaryRequest }]);
+  let content = "";
+  let usage: object | undefined;
+  let whole = true;
+  for await (const piece of complete(endpoint, { model, messages }, signal)) {
+    content += piece.text;
+    usage = piece.usage ?? usage;
+    whole &&= piece.finishReason !== "length" && piece.finishReason !== "content_filter";
+  }
+  if (!whole || !content.trim())
+    throw new EndpointError("The model did not finish a summary, so nothing has changed.");
+  return { content: content.trim(), model, usage };
+}
+
+async function putSummary(sessionId: string, covered: Message[], summary: object): Promise<void> {
+  const through = covered[covered.length - 1].id;
+  const { version } = await store.compact(sessionId, [{ role: "system", summary: true, ...summary }], {
+    through,
+  });
+  const undo = () =>
+    store.restore(sessionId, { expected_version: version }).catch((error) => {
+      if (error.code !== "stale") throw error;
+      return store.restore(sessionId, { message_id: through }); // the last step may be another by now
+    });
+  toast("Compacted. The summarised messages are kept.", { undo });
+}
+
+/** Makes the transcript end with a message again. */
+async function returnTo(sessionId: string, last: Message): Promise<void> {
+  await stop(sessionId);
+  const { head_id } = await store.restore(sessionId, { message_id: last.id });
+  if (head_id === last.id) return;
+  // A restore goes on to the newest leaf, which brings back turns that had been rewound.
+  const { messages, version } = await read(sessionId);
+  const next = messages[messages.findIndex(({ id }) => id === last.id) + 1];
+  if (next) await store.rewind(sessionId, { message_id: next.id, expected_version: version });
+}
+
+function reworded({ content, parts, attachments }: Message, text: string) {
+  const keepingFiles = (list: { type?: string }[]) => [
+    { type: "text", text },
+    ...list.filter((part) => part?.type && !part.type.endsWith("text")),
+  ];
+  if (Array.isArray(parts)) return { role: "user", parts: keepingFiles(parts), attachments };
+  return { role: "user", content: Array.isArray(content) ? keepingFiles(content) : text, attachments };
+}
+
+async function lastLive(sessionId: string): Promise<Message | undefined> {
+  return (await store.listMessages(sessionId, { limit: 1 })).messages[0];
+}
+
+/** Reads the whole live transcript. */
+async function read(sessionId: string) {
+  const { system_prompt: prompt } = await store.getSession(sessionId);
+  const pages = await readPages((cursor) => store.listMessages(sessionId, { cursor }));
+  const [{ head_id: headId, version }] = pages;
+  return { messages: pages.toReversed().flatMap((page) => page.messages), prompt, headId, version };
+}
+
+function chosen(): Settings {
+  const current = settings.get();
+  if (!current) throw new Error("Choose a model first, in Settings.");
+  return current;
+}

@@ -1,0 +1,35 @@
+// Keeps this tab attached to the chats that it has open, so that maintenance does not take them for abandoned.
+import { store } from "../state.ts";
+
+const holds = new Set<{ sessionId: string }>();
+const attached = new Set<string>();
+let queue = Promise.resolve();
+
+/** Keeps a session attached until the function that it returns is called. */
+export function attend(sessionId: string): () => void {
+  const hold = { sessionId };
+  holds.add(hold);
+  update();
+  return () => {
+    holds.delete(hold);
+    update();
+  };
+}
+
+function update(): void {
+  // Whatever made this fail, such as a deleted chat, the views report; the next change tries again.
+  queue = queue.then(settle).catch(() => {});
+}
+
+async function settle(): Promise<void> {
+  const wanted = new Set([...holds].map(({ sessionId }) => sessionId));
+  // A client can only detach from all of its sessions, which would mark a growing draft as interrupted.
+  if (attached.size > 0 && ![...attached].some((id) => wanted.has(id))) {
+    await store.detach();
+    attached.clear();
+  }
+  for (const id of wanted) {
+    if (!attached.has(id)) await store.attach(id);
+    attached.add(id);
+  }
+}

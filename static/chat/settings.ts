@@ -1,0 +1,39 @@
+// The model's settings. They are kept in this browser and never in a store, so no sync or export has the key.
+import { Value } from "../ui/value.ts";
+import type { Endpoint } from "./endpoint.ts";
+
+export interface Settings extends Endpoint {
+  model: string;
+  /** The system prompt of new chats. */
+  instructions: string;
+}
+
+const storageKey = "chatkeep-model";
+
+/** Null until the user has chosen an endpoint. */
+export const settings = new Value(load());
+
+addEventListener("storage", () => settings.set(load()));
+
+export function saveSettings(next: Settings | null): void {
+  if (next) localStorage.setItem(storageKey, JSON.stringify(next));
+  else localStorage.removeItem(storageKey);
+  settings.set(next);
+}
+
+function load(): Settings | null {
+  return JSON.parse(localStorage.getItem(storageKey) ?? "null");
+}
+
+/** Reads an endpoint as people paste one, and throws if it cannot be used. */
+export function parseEndpoint(address: string, typedKey: string): Endpoint {
+  const url = URL.parse(address.trim());
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw new Error("The address must start with http:// or https://.");
+  if (url.username || url.password) throw new Error("Leave the name and password out of the address.");
+  url.pathname = (url.pathname === "/" ? "/v1" : url.pathname).replace(/(\/chat\/completions)?\/*$/, "");
+  url.hash = "";
+  const key = typedKey.trim();
+  if (/[^ -~]/.test(key)) throw new Error("The API key has a character that no key has. Copy it again.");
+  return { url: url.href, key };
+}
