@@ -32,14 +32,14 @@ describe("the Worker", { skip: unless("workerd"), concurrency: 2, timeout: 300_0
   });
 
   // First, so that the others run while it waits.
-  test("it hibernates with a feed open, and wakes to announce, to detach and to close on expiry", async (t) => {
+  test("it hibernates with a feed open, and afterwards announces, detaches and closes on expiry", async (t) => {
     const worker = await start(t, bundled);
     const [ann, bob] = [await worker.user("ann"), await worker.user("bob")];
     await ann.chat("s", ["u1"]);
     await ann.ok("POST /api/sessions/s/attach", { client: "tab" });
     const [leaving, staying] = [await listen(ann, { query: "?client=tab" }), await listen(ann)];
-    const expiring = await listen(await worker.user("bob", { exp: Math.ceil(Date.now() / 1000) + 13 }));
     const { born } = await probe(ann);
+    const expiring = await listen(await worker.user("bob", { exp: Math.ceil(Date.now() / 1000) + 13 }));
 
     assert.equal(await expiring.closed(), 4401); // an object hibernates after ten idle seconds
     has(await probe(bob), { alarm: null });
@@ -191,7 +191,7 @@ describe("the Worker", { skip: unless("workerd"), concurrency: 2, timeout: 300_0
     assert.ok((await probe(stores[0])).peakModuleBytes <= 96 * MIB);
   });
 
-  test("an append and a draft's patch write a few rows, however long the transcript", async (t) => {
+  test("an append writes a few rows however long the transcript, and so does a draft's patch", async (t) => {
     const { owner } = await start(t, bundled);
     const make = messageMaker(2);
     const billed = async (count, run) => {

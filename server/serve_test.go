@@ -64,7 +64,7 @@ func running(t *testing.T, s *Server) (p *pipes, stop func()) {
 // listen opens the change feed, and reads its first message.
 func listen(t *testing.T, p *pipes, client string) *websocket.Conn {
 	t.Helper()
-	conn, _, err := websocket.Dial(t.Context(), "ws://localhost/api/changes?client="+client, &websocket.DialOptions{
+	conn, _, err := websocket.Dial(t.Context(), "ws://localhost/api/changes?client="+client, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		HTTPClient: &http.Client{Transport: &http.Transport{DialContext: p.dial}},
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + token}},
 	})
