@@ -69,7 +69,7 @@ const (
 )
 
 // Taking a message out of the search index costs about as much as putting this many in.
-const unindexCost = 20
+const unindexCost = 50
 
 const purgedRows = ` FROM purging p CROSS JOIN messages m ON m.session = p.session`
 

@@ -29,6 +29,9 @@ type File struct {
 	// size is the database's at the last Reserve, and leapt says that it had grown a lot.
 	size  int64
 	leapt bool
+	// held is what the room last granted, and trusted for how many more writes it need not be asked the same.
+	held    [2]int64
+	trusted int
 }
 
 // NewFile makes a fresh connection durable and its deletes real. room may be nil.
@@ -110,11 +113,20 @@ func (f *File) Reserve(share float64) error {
 	size := pages * f.pageBytes
 	f.size, f.leapt = size, f.size != 0 && size > f.size+mib
 	growth, log := reserveFor(size)
-	return f.room.Hold(inSteps(size+part(growth, share)), inSteps(part(log, share)))
+	want := [2]int64{inSteps(size + part(growth, share)), inSteps(part(log, share))}
+	if f.trusted--; f.trusted >= 0 && want == f.held {
+		return nil
+	}
+	f.held, f.trusted = want, 0
+	if err = f.room.Hold(want[0], want[1]); err == nil {
+		f.trusted = 16 // an automatic checkpoint or another process may give some of it back
+	}
+	return err
 }
 
 // refill holds the reserve again, as far as there is room, and no more than the database now needs.
 func (f *File) refill() {
+	f.trusted = 0
 	_ = f.Reserve(1) // the next write asks again
 	f.leapt = false
 }
@@ -195,6 +207,7 @@ func (f *File) emptyLog() error {
 }
 
 func (f *File) checkpoint() error {
+	f.trusted = 0
 	blocked, err := number(f.q, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	if err == nil && blocked != 0 {
 		return fmt.Errorf("%w: another process is reading the log", ErrBusy)
