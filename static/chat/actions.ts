@@ -1,6 +1,8 @@
 // What the user can ask of a model. A chat has one job at a time, which goes on while another chat is on show.
 import type { Message } from "chatkeep";
+import { chatHref, navigate, route } from "../route.ts";
 import { readPages, refresh, store } from "../state.ts";
+import { reason } from "../text.ts";
 import { toast } from "../ui/toast.tsx";
 import { Value } from "../ui/value.ts";
 import { attend } from "./attend.ts";
@@ -105,11 +107,12 @@ async function run(
   };
   const failed = (error: unknown) => {
     if (error === controller.signal.reason) return end();
-    const again = error instanceof Unfinished ? error.again : work;
-    end({
-      error: error instanceof Unfinished ? error.cause : error,
-      retry: () => run(sessionId, doing, again),
-    });
+    const { cause, again } = error instanceof Unfinished ? error : { cause: error, again: work };
+    end({ error: cause, retry: () => run(sessionId, doing, again) });
+    if (route.get().id !== sessionId) {
+      const open = { label: "Open", run: () => navigate(chatHref(sessionId)) };
+      toast("Something went wrong in another chat.", { action: open });
+    }
   };
   const ended = stop(sessionId)
     .then(() => work(controller.signal))
@@ -144,7 +147,9 @@ async function stream(
   const reply = new Reply(draft, model, onStart);
   // What the store refuses stays in the writer, so trying again saves it without asking the model again.
   const save = async (): Promise<void> => {
-    await draft.seal().catch((error) => Promise.reject(new Unfinished(error, save)));
+    await draft.seal().catch((error) => {
+      throw new Unfinished(new Error(`The reply could not be saved: ${reason(error)}`), save);
+    });
   };
   try {
     for await (const piece of complete(endpoint, { model, messages }, signal)) reply.add(piece);

@@ -1,0 +1,147 @@
+// What a model is given of a stored transcript.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { contextOf } from "../static/chat/context.ts";
+import { faultIn } from "./chat-model.mjs";
+
+const PNG = "data:image/png;base64,AAAA";
+const user = (content) => ({ role: "user", content });
+const assistant = (content, ...tool_calls) => ({
+  role: "assistant",
+  content,
+  ...(tool_calls[0] && { tool_calls }),
+});
+const call = (id, name, input) => ({ id, type: "function", function: { name, arguments: input } });
+const result = (tool_call_id, content) => ({ role: "tool", tool_call_id, content });
+const text = (text) => ({ type: "text", text });
+const picture = { type: "image_url", image_url: { url: PNG } };
+
+test("the store's keys, reasoning, and hidden or redacted rows stay out", () => {
+  const stored = { id: "m", parent_id: null, revision: 1, state: "live", timestamp: 1, source: { a: 1 } };
+  const messages = [
+    { ...stored, ...user("a profile"), hidden: true },
+    { ...stored, ...user("Hi") },
+    { ...stored, ...user(""), redacted: true },
+    { ...stored, ...assistant("Hel"), reasoning: "Greet them", draft: "interrupted", usage: {} },
+  ];
+  assert.deepEqual(contextOf(messages), [user("Hi"), assistant("Hel")]);
+});
+
+test("the system prompt comes once, with a summary after it, and the parties alternate", () => {
+  const system = (content) => ({ role: "system", content });
+  assert.deepEqual(contextOf([system("Be brief"), user("a")], "Be brief"), [system("Be brief"), user("a")]);
+  assert.deepEqual(contextOf([system("So far"), user("a"), assistant(""), user("b")], "Be brief"), [
+    system("Be brief\n\nSo far"),
+    user("a\n\nb"),
+  ]);
+});
+
+test("a call goes in only with its result, and a result only with its call", () => {
+  const messages = [
+    user("Weather?"),
+    assistant("Looking.", call("a", "sky", '{"city":"Oslo"}'), call("b", "sky", '{"ci')),
+    result("a", "rain"),
+    result("gone", "stray"),
+    assistant(null, call("c", "sky", "{}")),
+    user("Well?"),
+    result("c", "too late"),
+  ];
+  assert.deepEqual(contextOf(messages), [
+    user("Weather?"),
+    assistant("Looking.", call("call00001", "sky", '{"city":"Oslo"}')),
+    result("call00001", "rain"),
+    user("Well?"),
+  ]);
+});
+
+const exchange = [
+  assistant("Looking.", call("call00001", "sky", '{"city":"Oslo"}')),
+  result("call00001", "rain"),
+  assistant("It rains."),
+];
+const input = { city: "Oslo" };
+
+for (const [shape, messages] of Object.entries({
+  "the AI SDK's parts": [
+    {
+      role: "assistant",
+      content: "Looking. It rains.",
+      parts: [
+        { type: "step-start" },
+        { type: "reasoning", text: "Hmm" },
+        text("Looking."),
+        { type: "tool-sky", toolCallId: "x", state: "output-available", input, output: "rain" },
+        text("It rains."),
+        { type: "dynamic-tool", toolName: "sea", toolCallId: "y", state: "input-streaming" },
+        { type: "data-chart", data: [1] },
+      ],
+    },
+  ],
+  "Anthropic's blocks": [
+    assistant([
+      { type: "thinking", thinking: "Hmm" },
+      text("Looking."),
+      { type: "tool_use", id: "x", name: "sky", input },
+    ]),
+    user([{ type: "tool_result", tool_use_id: "x", content: [text("rain")] }]),
+    assistant("It rains."),
+  ],
+  "a result stored beside its call": [
+    assistant("Looking.", { ...call("x", "sky", input), result: "rain" }),
+    assistant("It rains."),
+  ],
+  "the old function_call": [
+    { ...assistant("Looking."), function_call: { name: "sky", arguments: '{"city":"Oslo"}' } },
+    { role: "function", name: "sky", content: "rain" },
+    assistant("It rains."),
+  ],
+})) {
+  test(`a tool's use is understood from ${shape}`, () => assert.deepEqual(contextOf(messages), exchange));
+}
+
+test("a call to a tool with any name and input is made acceptable", () => {
+  const [{ tool_calls }] = contextOf([
+    assistant(null, { ...call("", "web.run", "print(1)"), result: { n: 1 } }),
+  ]);
+  assert.deepEqual(tool_calls, [call("call00001", "web_run", '{"input":"print(1)"}')]);
+});
+
+test("images and files go in where an endpoint takes them, and are named elsewhere", () => {
+  const attachments = [{ name: "notes.txt", media_type: "text/plain", text: "Buy milk" }];
+  assert.deepEqual(
+    contextOf([
+      { role: "user", parts: [text("See"), { type: "file", mediaType: "image/png", url: PNG }], attachments },
+      assistant([picture]),
+      user([{ type: "image_url", image_url: { url: "file-service://file-1" } }]),
+    ]),
+    [
+      user([text("See"), picture, text("[Attachment: notes.txt]\nBuy milk")]),
+      assistant("[Image]"),
+      user("[Image]"),
+    ],
+  );
+});
+
+test("any order of odd messages gives a request that an endpoint takes", () => {
+  const pool = [
+    user("a"),
+    user(null),
+    user([null, 3, { type: "image" }, { type: "tool_use", id: "x" }]),
+    assistant("b"),
+    assistant(null, call("x", "f", "{"), call("x", "f", "{}")),
+    assistant({ odd: true }, { id: "y", result: null }),
+    result("x", null),
+    result("y", [picture]),
+    { role: "critic", content: "c" },
+    { role: "developer", parts: 4, tool_calls: "no", attachments: [null] },
+  ];
+  let seed = 1;
+  const pick = () => {
+    seed = (seed * 48_271) % 2_147_483_647;
+    return pool[seed % pool.length];
+  };
+  for (let i = 0; i < 2000; i++) {
+    const messages = Array.from({ length: 8 }, pick);
+    assert.equal(faultIn(contextOf(messages)), undefined, JSON.stringify(messages));
+  }
+});
