@@ -122,6 +122,10 @@ export interface Message {
 
 export interface MessageOptions extends PageOptions {
   include?: "live" | "all";
+  /** Reads only these messages, whatever their state. Unknown ones are passed over. */
+  ids?: readonly string[];
+  /** Reads the tree's shape: messages of every state, with only their role and the store's own keys. */
+  outline?: boolean;
 }
 
 /** Summary messages that stand in for the path up to `through`, unless they have been lifted. */
@@ -137,7 +141,7 @@ export interface MessagePage {
   next_cursor: string | null;
   version: string;
   head_id: string | null;
-  /** Given with `include: "all"`. */
+  /** Given with `include: "all"` or `outline`, but not with `ids`. */
   compactions?: Compaction[];
 }
 

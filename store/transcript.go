@@ -19,6 +19,10 @@ type ReadOptions struct {
 	All    bool
 	Limit  int    // 0 for [DefaultMessageLimit]
 	Cursor string // from the page after this one
+	// IDs, if not nil, reads only these messages, whatever their state. Unknown ones are passed over.
+	IDs []string
+	// Outline reads the tree's shape: messages of every state, with bodies that hold only the role.
+	Outline bool
 }
 
 // MessagePage is one page of a transcript.
@@ -29,7 +33,7 @@ type MessagePage struct {
 	NextCursor string
 	// Version and HeadID are the session's, as of this read.
 	Version, HeadID string
-	// Compactions is set with All, so that a reader can tell summary rows from turns.
+	// Compactions is set with All or Outline but not with IDs, so that a reader can tell summary rows from turns.
 	Compactions []Compaction
 }
 
@@ -59,8 +63,10 @@ func (s *Store) Messages(sessionID string, o ReadOptions) (MessagePage, error) {
 		}
 		var rows []pageRow
 		switch from := int64(cursor[0]); {
-		case o.All:
-			rows, page.Compactions = tx.storedRows(&s, from, o.Limit), tx.compactions(&s)
+		case o.IDs != nil:
+			rows = tx.storedRows(&s, from, o)
+		case o.All || o.Outline:
+			rows, page.Compactions = tx.storedRows(&s, from, o), tx.compactions(&s)
 		case o.Cursor == "":
 			rows = tx.liveRows(s.lastLive, o.Limit)
 		case tx.int(`SELECT state FROM messages WHERE seq = ? AND session = ?`, from, s.key) == int64(Live.number()):
@@ -68,7 +74,7 @@ func (s *Store) Messages(sessionID string, o ReadOptions) (MessagePage, error) {
 		default:
 			return page, ErrStale.With("the transcript of session %q no longer has the page that the cursor names; read it again from the start", sessionID)
 		}
-		tx.fill(&page, rows)
+		tx.fill(&page, rows, o.Outline)
 		return page, nil
 	})
 }
@@ -82,7 +88,7 @@ type pageRow struct {
 	progress progress
 }
 
-const pageColumns = `m.seq, m.parent, m.prev, m.id, m.origin_id, m.role, m.timestamp, m.revision, m.state, m.progress, m.body`
+const pageColumns = `m.seq, m.parent, m.prev, m.id, m.origin_id, m.role, m.timestamp, m.revision, m.state, m.progress`
 
 func scanPageRows(rows *[]pageRow) func(sqlite.Row) {
 	return func(r sqlite.Row) {
@@ -104,28 +110,36 @@ func (tx *tx) liveRows(from int64, limit int) []pageRow {
 			SELECT m.prev, n + 1, bytes + length(m.body) FROM page JOIN messages m ON m.seq = page.seq
 			WHERE n < ?2 AND bytes < ?3
 		)
-		SELECT `+pageColumns+` FROM page CROSS JOIN messages m ON m.seq = page.seq`,
+		SELECT `+pageColumns+`, m.body FROM page CROSS JOIN messages m ON m.seq = page.seq`,
 		scanPageRows(&rows), from, limit, maxPageBytes)
 	return rows
 }
 
 // storedRows returns rows of every state, from one back.
-func (tx *tx) storedRows(s *session, from int64, limit int) []pageRow {
+func (tx *tx) storedRows(s *session, from int64, o ReadOptions) []pageRow {
+	body, named, args := `body`, ``, []any{s.key}
+	if o.Outline {
+		body = `x''`
+	}
+	if o.IDs != nil {
+		named = ` AND id IN (SELECT value FROM json_each(?))`
+		args = append(args, string(rawjson.AppendStrings(nil, o.IDs)))
+	}
 	var seqs []int64
 	var next, size int64
 	tx.query(`
-		SELECT seq, length(body) FROM messages
-		WHERE seq IN (SELECT seq FROM messages WHERE session = ? AND +seq <= ? ORDER BY +seq DESC LIMIT ?)
+		SELECT seq, length(`+body+`) FROM messages
+		WHERE seq IN (SELECT seq FROM messages WHERE session = ?`+named+` AND +seq <= ? ORDER BY +seq DESC LIMIT ?)
 		ORDER BY seq DESC`,
 		func(r sqlite.Row) {
-			if len(seqs) < limit && size < maxPageBytes {
+			if len(seqs) < o.Limit && size < maxPageBytes {
 				seqs, size = append(seqs, r.Int(0)), size+r.Int(1)
 			} else if next == 0 {
 				next = r.Int(0)
 			}
-		}, s.key, from, limit+1)
+		}, append(args, from, o.Limit+1)...)
 	rows := make([]pageRow, 0, len(seqs))
-	tx.query(`SELECT `+pageColumns+` FROM messages m WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq DESC`,
+	tx.query(`SELECT `+pageColumns+`, `+body+` FROM messages m WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq DESC`,
 		scanPageRows(&rows), numbers(seqs))
 	for i := len(rows) - 1; i >= 0; i-- {
 		rows[i].next, next = next, rows[i].seq
@@ -134,15 +148,18 @@ func (tx *tx) storedRows(s *session, from int64, limit int) []pageRow {
 }
 
 // fill makes a page of rows, which are newest first.
-func (tx *tx) fill(page *MessagePage, rows []pageRow) {
+func (tx *tx) fill(page *MessagePage, rows []pageRow, outline bool) {
 	page.Messages = make([]Message, 0, len(rows))
 	size := 0
 	for i := range rows {
 		m := &rows[i]
-		m.Body = rawjson.Bytes(tx.unpack(rawjson.View(m.Body)))
+		if outline {
+			m.Body = append(rawjson.AppendString([]byte(`{"role":`), m.Role), '}')
+		} else {
+			m.Body = rawjson.Bytes(tx.wholeBody(m))
+		}
 		if m.progress.open() {
-			body, _ := tx.grown(m.seq, rawjson.View(m.Body))
-			m.Body, m.Draft = rawjson.Bytes(body), tx.draftState(m.seq, m.progress)
+			m.Draft = tx.draftState(m.seq, m.progress)
 		}
 		if i+1 < len(rows) && rows[i+1].seq == m.parent {
 			m.ParentID = rows[i+1].ID
@@ -158,6 +175,15 @@ func (tx *tx) fill(page *MessagePage, rows []pageRow) {
 		page.NextCursor = cursorOf(float64(rows[n-1].next))
 	}
 	slices.Reverse(page.Messages)
+}
+
+// wholeBody returns a row's body unpacked, and with all that has been streamed into it.
+func (tx *tx) wholeBody(m *pageRow) string {
+	body := tx.unpack(rawjson.View(m.Body))
+	if m.progress.open() {
+		body, _ = tx.grown(m.seq, body)
+	}
+	return body
 }
 
 // idOf returns a row's id, or "" for 0.

@@ -29,6 +29,27 @@ func TestAnAppendNeverTruncates(t *testing.T) {
 	equal(t, s.Live("s"), "a b c d")
 }
 
+func TestAnOutlineIsTheWholeTreeWithoutItsText(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "a b c")
+	must(s.Rewind("s", "b", store.Guard{}))
+	want := s.Read("s", store.ReadOptions{All: true})
+	for i := range want {
+		want[i].Body = fmt.Appendf(nil, `{"role":%q}`, want[i].Role)
+	}
+	equal(t, s.Read("s", store.ReadOptions{Outline: true, Limit: 2}), want)
+}
+
+func TestMessagesCanBeReadByTheirIDsInAnyState(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "a b c d")
+	s.Chat("other", "e")
+	must(s.Rewind("s", "c", store.Guard{}))
+	all := s.Read("s", store.ReadOptions{All: true})
+	equal(t, s.Read("s", store.ReadOptions{IDs: []string{"d", "e", "b"}, Limit: 1}), []store.Message{all[1], all[3]})
+	equal(t, len(s.Read("s", store.ReadOptions{IDs: []string{}})), 0)
+}
+
 func TestAMessageComesBackAsItCame(t *testing.T) {
 	s := storetest.New(t)
 	s.Chat("s", "")

@@ -54,7 +54,9 @@ func readMessages(c *call) (Response, error) {
 	if include != "live" && include != "all" {
 		return Response{}, store.ErrInvalid.With("include must be live or all, not %.50q", include)
 	}
-	page, err := c.store.Messages(c.ids[0], store.ReadOptions{All: include == "all", Limit: limit, Cursor: c.text("cursor")})
+	page, err := c.store.Messages(c.ids[0], store.ReadOptions{
+		All: include == "all", Limit: limit, Cursor: c.text("cursor"), IDs: c.texts("ids"), Outline: c.bool("outline"),
+	})
 	w := beginMessages("messages", page.Messages)
 	w.StringOrNull("next_cursor", page.NextCursor)
 	w.String("version", page.Version)
