@@ -1,10 +1,11 @@
-import { render } from "preact";
-import { openSource } from "./source.ts";
-import { setStore } from "./state.ts";
-import { Dialogs } from "./ui/dialog.tsx";
-import { Toasts } from "./ui/toast.tsx";
 import "./styles/base.css";
 import "./styles/controls.css";
+import { render } from "preact";
+import { register } from "./offline/register.ts";
+import { App } from "./shell/app.tsx";
+import { applyTheme } from "./theme.ts";
+import { toast } from "./ui/toast.tsx";
 
-setStore((await openSource()).store);
-render([<Dialogs key="dialogs" />, <Toasts key="toasts" />], document.body);
+applyTheme();
+render(<App />, document.body);
+register((apply) => toast("A new version is ready.", { action: { label: "Reload", run: apply } }));

@@ -29,3 +29,14 @@ function parse(): Route {
     return { page, id, query: new URLSearchParams(query) }; // a lone % stands for itself
   }
 }
+
+/** The current address with some of its query changed. An empty value takes a name out. */
+export function withQuery(changes: Record<string, string>, href = location.hash): string {
+  const [path, ...rest] = (href || "#/").split("?");
+  const query = new URLSearchParams(rest.join("?"));
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) query.set(name, value);
+    else query.delete(name);
+  }
+  return query.size > 0 ? `${path}?${query}` : `${path}`;
+}

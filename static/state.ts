@@ -1,6 +1,6 @@
 // The store on show, and how views read it.
 import type { Change, Chatkeep } from "chatkeep";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { Value } from "./ui/value.ts";
 
 /** Set before any view is drawn. */
@@ -23,10 +23,15 @@ export interface Following {
   session?: string;
   /** The least time between reads, in milliseconds. */
   pause?: number;
+  /** Also reads every so many milliseconds, while a condition holds. */
+  poll?: { every: number; while: () => boolean };
 }
 
 /** Runs `read` now and after changes, never twice at once, until the function that it returns is called. */
-export function follow(read: () => Promise<unknown>, { session, pause = 250 }: Following = {}): () => void {
+export function follow(
+  read: () => Promise<unknown>,
+  { session, pause = 250, poll }: Following = {},
+): () => void {
   let busy = false;
   let due = false;
   async function run() {
@@ -43,9 +48,11 @@ export function follow(read: () => Promise<unknown>, { session, pause = 250 }: F
     const { all, sessions } = lastChange.get();
     if (all || session === undefined || sessions.includes(session)) run();
   });
+  const timer = poll && setInterval(() => poll.while() && run(), poll.every);
   run();
   return () => {
     due = false;
+    clearInterval(timer);
     unwatch();
   };
 }
@@ -74,4 +81,33 @@ export function useRead<T>(read: () => Promise<T>, keys: unknown[] = [], followi
     };
   }, keys);
   return result;
+}
+
+/** Reads the first `count` pages of a list. */
+export async function readPages<Page extends { next_cursor: string | null }>(
+  read: (cursor?: string) => Promise<Page>,
+  count = Number.POSITIVE_INFINITY,
+): Promise<[Page, ...Page[]]> {
+  let last = await read();
+  const pages: [Page, ...Page[]] = [last];
+  while (pages.length < count && last.next_cursor) {
+    last = await read(last.next_cursor);
+    pages.push(last);
+  }
+  return pages;
+}
+
+/** Is {@link useRead} for a list. `more` adds a page, and is undefined at the end. */
+export function usePages<Page extends { next_cursor: string | null }>(
+  read: (cursor?: string) => Promise<Page>,
+  key = "",
+) {
+  const wanted = useMemo(() => ({ pages: 1 }), [key]);
+  const [asked, setAsked] = useState(0);
+  const { value: pages, error } = useRead(() => readPages(read, wanted.pages), [key, asked]);
+  const more = () => {
+    wanted.pages++;
+    setAsked(asked + 1);
+  };
+  return { pages, error, more: pages?.at(-1)?.next_cursor ? more : undefined };
 }

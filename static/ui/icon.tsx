@@ -9,7 +9,11 @@ export function Icon({ of }: { of: IconNode }) {
   );
 }
 
-export function IconButton({ icon, label, ...rest }: { icon: IconNode; label: string } & ComponentProps<"button">) {
+export function IconButton({
+  icon,
+  label,
+  ...rest
+}: { icon: IconNode; label: string } & ComponentProps<"button">) {
   return (
     <button type="button" class="icon-button" aria-label={label} title={label} {...rest}>
       <Icon of={icon} />

@@ -1,6 +1,6 @@
 import { X } from "lucide";
 import { useEffect, useState } from "preact/hooks";
-import { reason } from "../text.ts";
+import { reason, sentence } from "../text.ts";
 import { IconButton } from "./icon.tsx";
 import { useValue, Value } from "./value.ts";
 
@@ -25,8 +25,7 @@ export function toast(text: string, options?: ToastOptions): void {
 }
 
 export function fail(error: unknown): void {
-  const text = reason(error);
-  show({ text: text.charAt(0).toUpperCase() + text.slice(1), failure: true });
+  show({ text: sentence(reason(error)), failure: true });
 }
 
 /** Runs what the user asked for, and shows its error if it has one. */

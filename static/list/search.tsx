@@ -1,0 +1,148 @@
+import type { SearchHit } from "chatkeep";
+import { Search, SearchX, X } from "lucide";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { chatHref, navigate, type Route, route, withQuery } from "../route.ts";
+import { store, usePages } from "../state.ts";
+import { counted, figure, sentence, when } from "../text.ts";
+import { Icon, IconButton } from "../ui/icon.tsx";
+import { Blank, More } from "../ui/page.tsx";
+import { Problem } from "../ui/problem.tsx";
+import { Segments } from "../ui/segments.tsx";
+
+const typingPauseMs = 80;
+/** How much of a snippet is kept before its first match, so that the match is within the lines on show. */
+const leadIn = 40;
+
+export function focusSearch(): void {
+  const box = () => document.querySelector<HTMLInputElement>(".search input");
+  if (!box()?.offsetParent) navigate("#/"); // on a phone, a page covers it
+  queueMicrotask(() => {
+    box()?.focus();
+    box()?.select();
+  });
+}
+
+/** Opens the result that is so many from the open one. */
+export function stepThroughHits(by: number): void {
+  const links = [...document.querySelectorAll<HTMLElement>(".hits a")];
+  const next = links[Math.max(0, links.findIndex((link) => link.ariaCurrent) + by)];
+  next?.focus();
+  next?.click();
+}
+
+/** The query lives in the address, so that a search can be linked to and gone back to. */
+export function SearchBox({ q }: { q: string }) {
+  const [text, setText] = useState(q);
+  const box = useRef<HTMLInputElement>(null);
+  const timer = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
+  useEffect(() => {
+    if (timer.current === undefined) setText(q);
+  }, [q]);
+
+  function type(typed: string) {
+    setText(typed);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => {
+      timer.current = undefined;
+      navigate(withQuery({ q: typed }), { replace: route.get().query.has("q") });
+    }, typingPauseMs);
+  }
+
+  function press({ key, isComposing }: KeyboardEvent) {
+    if (isComposing) return;
+    if (key === "Enter") stepThroughHits(1);
+    if (key === "Escape" && !text) box.current?.blur();
+    if (key === "Escape" && text) type("");
+  }
+
+  return (
+    <search class="search">
+      <Icon of={Search} />
+      <input
+        ref={box}
+        class="input"
+        type="search"
+        aria-label="Search every chat"
+        placeholder="Search every chat"
+        dir="auto"
+        value={text}
+        onInput={(event) => type(event.currentTarget.value)}
+        onKeyDown={press}
+      />
+      {text ? <IconButton icon={X} label="Clear the search" onClick={() => type("")} /> : <kbd>/</kbd>}
+    </search>
+  );
+}
+
+export function SearchResults({ q, at }: { q: string; at: Route }) {
+  const [sort, setSort] = useState<"relevance" | "newest">("relevance");
+  const { pages, error, more } = usePages((cursor) => store.search(q, { sort, cursor }), `${sort} ${q}`);
+  const hits = pages?.flatMap((page) => page.results) ?? [];
+  return (
+    <>
+      <div class="list-bar">
+        <span class="muted clip" role="status">
+          {pages && (more ? `${figure(hits.length)}+ results` : counted(hits.length, "result"))}
+        </span>
+        <Segments
+          label="Order"
+          options={{ relevance: "Best", newest: "Newest" }}
+          value={sort}
+          onChange={setSort}
+        />
+      </div>
+      <div class="list hits" key={`${sort} ${q}`}>
+        <Problem error={error} />
+        {pages && hits.length === 0 && (
+          <Blank icon={SearchX} title="Nothing found">
+            Every chat outside the trash was searched, rewound turns too.
+          </Blank>
+        )}
+        <ul aria-label="Results">
+          {hits.map((hit) => (
+            <Hit key={JSON.stringify([hit.session_id, hit.message_id])} hit={hit} q={q} at={at} />
+          ))}
+        </ul>
+        <More more={more} />
+      </div>
+    </>
+  );
+}
+
+function Hit({ hit, q, at }: { hit: SearchHit; q: string; at: Route }) {
+  const open = hit.session_id === at.id && hit.message_id === at.query.get("message");
+  return (
+    <li>
+      <a
+        href={withQuery({ q }, chatHref(hit.session_id, hit.message_id))}
+        aria-current={open ? "true" : undefined}
+      >
+        <strong class="clip" dir="auto">
+          {hit.message_id ? hit.title || "Untitled chat" : marked(hit, Number.POSITIVE_INFINITY)}
+        </strong>
+        {hit.message_id && (
+          <span class="snippet" dir="auto">
+            {marked(hit, leadIn)}
+          </span>
+        )}
+        <span class="about">
+          {hit.role === "user" ? "You" : sentence(hit.role ?? "title")} · {when(hit.timestamp, "date")}
+          {hit.state && hit.state !== "live" && <span class="badge kept">{sentence(hit.state)}</span>}
+        </span>
+      </a>
+    </li>
+  );
+}
+
+function marked({ snippet, matches }: SearchHit, lead: number) {
+  const first = matches[0]?.[0] ?? 0;
+  const space = first > lead ? snippet.indexOf(" ", first - lead) : -1;
+  let done = space >= 0 && space < first ? space + 1 : 0;
+  const opening = done > 0 && "…";
+  const pieces = matches.map(([start, end]) => {
+    const before = snippet.slice(done, start);
+    done = end;
+    return [before, <mark key={start}>{snippet.slice(start, end)}</mark>];
+  });
+  return [opening, pieces, snippet.slice(done)];
+}

@@ -1,0 +1,77 @@
+import "./pages.css";
+import type { ExportOptions } from "chatkeep";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { store } from "../state.ts";
+import { bytes, counted } from "../text.ts";
+import { Dialog } from "../ui/dialog.tsx";
+import { Problem } from "../ui/problem.tsx";
+import { toast } from "../ui/toast.tsx";
+
+const formats = [
+  {
+    format: "jsonl",
+    name: "Backup",
+    ending: ".jsonl",
+    about: "Every version and rewound turn. Importing it restores all.",
+  },
+  { format: "markdown", name: "Markdown", ending: ".md", about: "The live turns, for reading and sharing." },
+  {
+    format: "openai",
+    name: "OpenAI",
+    ending: ".openai.jsonl",
+    about: "The live turns, for fine-tuning and the API.",
+  },
+  { format: "hermes", name: "Hermes", ending: ".hermes.jsonl", about: "Every turn, for Hermes Agent." },
+] as const satisfies (ExportOptions & Record<string, string>)[];
+
+/** Exports these chats or, with none, everything. An export that fails downloads nothing. */
+export function ExportDialog({ ids, close }: { ids?: string[]; close(): void }) {
+  const [chosen, choose] = useState<(typeof formats)[number]>(formats[0]);
+  const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: unknown }>({});
+  const cancel = useMemo(() => new AbortController(), []);
+  useEffect(() => () => cancel.abort(), []);
+
+  async function download() {
+    const { signal } = cancel;
+    const stream = await store.export({ format: chosen.format, ids, signal });
+    const file = await new Response(stream.pipeThrough(new TransformStream(), { signal })).blob();
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(file);
+    link.download = `chatkeep-${new Date().toISOString().slice(0, 10)}${chosen.ending}`;
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+    toast(`Exported ${link.download} (${bytes(file.size)}).`);
+    close();
+  }
+
+  function submit(event: SubmitEvent) {
+    event.preventDefault();
+    setState({ busy: true });
+    download().catch((error) => setState({ error }));
+  }
+
+  return (
+    <Dialog title={`Export ${ids ? counted(ids.length, "chat") : "everything"}`} onClose={close}>
+      <form class="stack" onSubmit={submit}>
+        <fieldset class="options" aria-label="Format">
+          {formats.map((option) => (
+            <label key={option.format}>
+              <input type="radio" name="format" checked={option === chosen} onChange={() => choose(option)} />
+              <strong>{option.name}</strong>
+              <span class="muted">{option.about}</span>
+            </label>
+          ))}
+        </fieldset>
+        <Problem error={error} />
+        <footer>
+          <button type="button" class="button" onClick={close}>
+            Cancel
+          </button>
+          <button type="submit" class="button primary" disabled={busy}>
+            {busy ? "Exporting…" : "Download"}
+          </button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}

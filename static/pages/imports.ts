@@ -1,0 +1,52 @@
+// The queue of files to import. It runs on while other pages are shown.
+import type { ImportProgress, ImportReport } from "chatkeep";
+import { route } from "../route.ts";
+import { store } from "../state.ts";
+import { toast } from "../ui/toast.tsx";
+import { Value } from "../ui/value.ts";
+
+export interface Job {
+  id: number;
+  file: File;
+  cancel: AbortController;
+  state: "waiting" | "running" | "done" | "cancelled" | "failed";
+  progress?: ImportProgress;
+  report?: ImportReport;
+  error?: unknown;
+}
+
+/** The latest batch comes first. */
+export const jobs = new Value<Job[]>([]);
+
+let queue = Promise.resolve();
+let lastId = 0;
+
+export function enqueue(files: File[], restoreDeleted = false): void {
+  const added = files.map(
+    (file): Job => ({ id: ++lastId, file, cancel: new AbortController(), state: "waiting" }),
+  );
+  jobs.set([...added, ...jobs.get().filter(({ file }) => !files.includes(file))]);
+  for (const job of added) queue = queue.then(() => run(job, restoreDeleted));
+}
+
+async function run(job: Job, restore_deleted: boolean): Promise<void> {
+  const { signal } = job.cancel;
+  const update = (changes: Partial<Job>) =>
+    jobs.set(jobs.get().map((one) => (one.id === job.id ? { ...one, ...changes } : one)));
+  const warn = (event: Event) => event.preventDefault();
+  update({ state: "running" });
+  addEventListener("beforeunload", warn);
+  try {
+    const report = await store.import(job.file, {
+      signal,
+      restore_deleted,
+      onProgress: (progress) => update({ progress }),
+    });
+    update({ state: "done", report });
+  } catch (error) {
+    update(signal.aborted ? { state: "cancelled" } : { state: "failed", error });
+  }
+  removeEventListener("beforeunload", warn);
+  if (route.get().page !== "import")
+    toast(`The import of ${job.file.name} has ended. Its report is under Import.`);
+}

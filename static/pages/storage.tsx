@@ -1,0 +1,46 @@
+import { hostOf, hub, local } from "../source.ts";
+import { refresh, useRead } from "../state.ts";
+import { bytes } from "../text.ts";
+import { act, toast } from "../ui/toast.tsx";
+
+export function Storage() {
+  const report = useRead(async () => local?.storage(), [], { pause: 1000 }).value;
+  const kept = report?.persistence === "granted";
+  return (
+    <section class="card stack" aria-label="Storage">
+      <div class="split">
+        <h2>Storage</h2>
+        {report && (
+          <span class={kept ? "badge good" : "badge kept"}>{kept ? "Persistent" : "Not persistent"}</span>
+        )}
+      </div>
+      {hub && (
+        <p class="muted">This history is kept on {hostOf(hub)}. Nothing of it is stored in this browser.</p>
+      )}
+      {report?.usage != null && (
+        <p>
+          <strong>{bytes(report.usage)}</strong> used{report.quota != null && ` of ${bytes(report.quota)}`}
+        </p>
+      )}
+      {report && (
+        <p class="muted">
+          {kept
+            ? "The browser has agreed not to clear it by itself."
+            : "The browser may clear it when the disk runs low. Install the app, sync, or keep a backup."}
+        </p>
+      )}
+      {report && !kept && (
+        <div class="row">
+          <button type="button" class="button small" onClick={() => act(askToPersist)}>
+            Ask the browser to keep it
+          </button>
+        </div>
+      )}
+    </section>
+  );
+}
+
+async function askToPersist(): Promise<void> {
+  if (await navigator.storage.persist()) refresh();
+  else toast("The browser declined. It usually agrees once the app is installed or bookmarked.");
+}

@@ -1,0 +1,101 @@
+import "./shell.css";
+import { ChatkeepError } from "chatkeep";
+import { useEffect, useState } from "preact/hooks";
+import { type Route, route } from "../route.ts";
+import { openSource } from "../source.ts";
+import { store, useRead } from "../state.ts";
+import { resumeSync } from "../sync.ts";
+import { closeDialog, Dialogs } from "../ui/dialog.tsx";
+import { lazy } from "../ui/lazy.tsx";
+import { Page } from "../ui/page.tsx";
+import { act, Toasts } from "../ui/toast.tsx";
+import { useValue } from "../ui/value.ts";
+import { DropZone } from "./drop.tsx";
+import { Logo } from "./logo.tsx";
+import { useShortcuts } from "./shortcuts.tsx";
+import { Sidebar } from "./sidebar.tsx";
+import { Unopened } from "./unopened.tsx";
+import { Welcome } from "./welcome.tsx";
+
+const loadChat = () => import("../transcript/chat.tsx");
+const Chat = lazy(async () => (await loadChat()).Chat);
+const NewChat = lazy(async () => (await loadChat()).NewChat);
+const Overview = lazy(async () => (await import("../pages/overview.tsx")).Overview);
+
+const pages = new Map([
+  ["", Overview],
+  ["overview", Overview],
+  ["new", NewChat],
+  ["import", lazy(async () => (await import("../pages/import.tsx")).Import)],
+  ["tidy", lazy(async () => (await import("../pages/tidy.tsx")).Tidy)],
+  ["trash", lazy(async () => (await import("../pages/trash.tsx")).Trash)],
+  ["audit", lazy(async () => (await import("../pages/audit.tsx")).Audit)],
+  ["settings", lazy(async () => (await import("../pages/settings.tsx")).Settings)],
+]);
+
+export function App() {
+  const [opening, setOpening] = useState<{ error?: unknown }>();
+  useEffect(() => {
+    loadChat().catch(() => {}); // ahead of need; a failure is shown when a chat is opened
+    openSource().then(
+      () => {
+        setOpening({});
+        act(resumeSync);
+      },
+      (error) => setOpening({ error }),
+    );
+    return route.watch(closeDialog);
+  }, []);
+  return (
+    <>
+      {!opening ? <Splash /> : opening.error ? <Unopened error={opening.error} /> : <Dashboard />}
+      <Dialogs />
+      <Toasts />
+    </>
+  );
+}
+
+function Splash() {
+  return (
+    <main class="splash" aria-busy="true">
+      <Logo />
+      <p class="muted">Opening your history…</p>
+    </main>
+  );
+}
+
+function Dashboard() {
+  const at = useValue(route);
+  const { value: total, error } = useRead(async () => {
+    return (await store.listSessions({ limit: 1, archived: "include" })).total;
+  });
+  const [begun, setBegun] = useState(false);
+  if (total !== undefined && !begun) setBegun(true);
+
+  // Once it has begun, a passing failure must not take away what the user is typing.
+  if (error && (!begun || (error instanceof ChatkeepError && error.code === "store_closed"))) {
+    return <Unopened error={error} />;
+  }
+  return begun ? <Frame at={at} fresh={total === 0} /> : <Splash />;
+}
+
+function Frame({ at, fresh }: { at: Route; fresh: boolean }) {
+  useShortcuts();
+  const welcome = fresh && at.page === "";
+  return (
+    <div class="frame" data-front={welcome ? "both" : at.page === "" ? "list" : "page"}>
+      <button type="button" class="button skip" onClick={() => document.querySelector("main")?.focus()}>
+        Skip to the page
+      </button>
+      <Sidebar at={at} />
+      <main tabindex={-1}>{welcome ? <Welcome /> : <View at={at} />}</main>
+      <DropZone />
+    </div>
+  );
+}
+
+function View({ at: { page, id, query } }: { at: Route }) {
+  if (page === "chat" && id) return <Chat key={id} id={id} focus={query.get("message") ?? undefined} />;
+  const Found = pages.get(page);
+  return Found ? <Found /> : <Page title="Nothing here" lead="The dashboard has no page at this address." />;
+}

@@ -1,0 +1,166 @@
+import "./transcript.css";
+import "./prose.css";
+import { ChatkeepError, type Session } from "chatkeep";
+import { ArrowUpToLine, FoldVertical, Pin } from "lucide";
+import { useMemo } from "preact/hooks";
+import { chatChoices, pin, untrash } from "../actions.tsx";
+import { Logo } from "../shell/logo.tsx";
+import { hostOf, hub } from "../source.ts";
+import { counted, nameOf, sizeOf, sourceName, when } from "../text.ts";
+import { IconButton } from "../ui/icon.tsx";
+import { lazy } from "../ui/lazy.tsx";
+import { Menu } from "../ui/menu.tsx";
+import { BackLink, Page, useTitle } from "../ui/page.tsx";
+import { Problem } from "../ui/problem.tsx";
+import { act } from "../ui/toast.tsx";
+import { type Branch, branchOf } from "./arrange.ts";
+import { chatClient, restore, showBranch } from "./changes.tsx";
+import { Transcript } from "./transcript.tsx";
+import { useChat } from "./use-chat.ts";
+import { Viewport } from "./viewport.ts";
+
+const Composer = lazy(async () => (await import("../chat/index.tsx")).Composer);
+
+export function NewChat() {
+  useTitle("New chat");
+  return (
+    <div class="chat">
+      <header class="chat-head bare">
+        <BackLink />
+      </header>
+      <div class="splash">
+        <Logo />
+        <h1>What is on your mind?</h1>
+      </div>
+      <div class="chat-foot">
+        <Composer sessionId={null} />
+      </div>
+    </div>
+  );
+}
+
+export function Chat({ id, focus }: { id: string; focus?: string }) {
+  const { chat, error, reload } = useChat(id);
+  const branch = useMemo(() => chat && branchOf(chat.outline, focus), [chat?.outline, focus]);
+  const viewport = useMemo(() => new Viewport(id), [id]);
+  useTitle(chat && nameOf(chat.session));
+
+  if (!chat || !branch) return error ? <Missing error={error} /> : null;
+  const { session } = chat;
+  return (
+    <div class="chat">
+      <Heading session={session} viewport={viewport} />
+      {session.message_count === 0 && session.stored_count > 0 && (
+        <p class="banner">
+          <strong>This chat holds {counted(session.stored_count, "archived turn")}.</strong> None is live, and
+          none is lost.
+        </p>
+      )}
+      <Transcript {...{ chat, branch, focus, viewport, reload }} />
+      <div class="chat-foot">
+        <Problem error={error} />
+        {session.deleted_at ? (
+          <InTrash session={session} />
+        ) : (
+          branch.elsewhere && <OnOtherBranch session={session} branch={branch} />
+        )}
+        {!session.deleted_at && (
+          <div hidden={branch.elsewhere}>
+            <Composer sessionId={id} />
+          </div>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function Missing({ error }: { error: unknown }) {
+  if (error instanceof ChatkeepError && error.code === "not_found") {
+    const place = hub ? `the history on ${hostOf(hub)}` : "this browser’s history";
+    return (
+      <Page
+        title="Chat not found"
+        lead={`It is not in ${place}. It may be in another store, or have been erased from the trash.`}
+      />
+    );
+  }
+  return (
+    <Page title="This chat could not be read">
+      <Problem error={error} />
+    </Page>
+  );
+}
+
+function Heading({ session, viewport }: { session: Session; viewport: Viewport }) {
+  const facts = [
+    session.archived && "Archived",
+    session.source && sourceName(session.source),
+    session.model,
+    sizeOf(session),
+  ];
+  const writable = !session.deleted_at;
+  const choices = () => [
+    { label: "Go to the start", icon: ArrowUpToLine, run: () => viewport.goTo("start") },
+    writable &&
+      session.message_count > 0 && {
+        label: "Compact",
+        icon: FoldVertical,
+        run: async () => (await chatClient()).compact(session.id),
+      },
+    ...chatChoices(session).filter(({ label }) => writable || label === "Export"),
+  ];
+  return (
+    <header class="chat-head">
+      <BackLink />
+      <div>
+        <h1 class="clip" dir="auto">
+          {nameOf(session)}
+        </h1>
+        <p class="muted clip">{facts.filter(Boolean).join(" · ")}</p>
+      </div>
+      {writable && (
+        <IconButton
+          icon={Pin}
+          label="Pinned"
+          aria-pressed={session.pinned}
+          onClick={() => act(() => pin([session], !session.pinned))}
+        />
+      )}
+      <Menu label="Chat actions" choices={choices} />
+    </header>
+  );
+}
+
+function InTrash({ session }: { session: Session }) {
+  return (
+    <div class="notice kept row">
+      <p>This chat has been in the trash since {when(session.deleted_at ?? 0, "date")}.</p>
+      <button type="button" class="button primary small" onClick={() => act(() => untrash([session.id]))}>
+        Restore the chat
+      </button>
+    </div>
+  );
+}
+
+function OnOtherBranch({ session, branch }: { session: Session; branch: Branch }) {
+  const rows = branch.turns
+    .map(({ row }) => row)
+    .filter(({ state }) => state !== "live" && state !== "removed");
+  return (
+    <div class="notice kept row">
+      <p>You are reading another version of this chat.</p>
+      <button type="button" class="button small" onClick={() => showBranch()}>
+        Back to the current version
+      </button>
+      {rows.length > 0 && (
+        <button
+          type="button"
+          class="button primary small"
+          onClick={() => act(() => restore(session, { state: "rewound", rows }))}
+        >
+          Restore this version
+        </button>
+      )}
+    </div>
+  );
+}

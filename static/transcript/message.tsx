@@ -1,0 +1,236 @@
+import type { Message, Session } from "chatkeep";
+import {
+  ChevronLeft,
+  ChevronRight,
+  CornerDownRight,
+  Eraser,
+  EyeOff,
+  GitFork,
+  Link,
+  Pencil,
+  RefreshCw,
+  ScrollText,
+  Undo2,
+} from "lucide";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { chatHref } from "../route.ts";
+import { sentence, when } from "../text.ts";
+import { IconButton } from "../ui/icon.tsx";
+import { Menu } from "../ui/menu.tsx";
+import { act, toast } from "../ui/toast.tsx";
+import type { Turn } from "./arrange.ts";
+import { chatClient, fork, redact, remove, rewind, showBranch } from "./changes.tsx";
+import { CopyButton } from "./code.tsx";
+import { Content, Disclosure } from "./content.tsx";
+import { type Part, partsOf, textIn, textOf } from "./parts.ts";
+
+export interface MessageProps {
+  session: Session;
+  turn: Turn;
+  message: Message;
+  /** The address names this message. */
+  found: boolean;
+  reload(): void;
+}
+
+const endings = new Map([
+  ["interrupted", "Interrupted"],
+  ["stopped", "Stopped"],
+  ["error", "Cut off"],
+  ["length", "Reached the length limit"],
+  ["content_filter", "Stopped by a content filter"],
+]);
+
+export function MessageView({ session, turn, message, found, reload }: MessageProps) {
+  const { row } = turn;
+  const [editing, setEditing] = useState<string>();
+  const parts = useMemo(() => partsOf(message), [message]);
+  const text = textOf(parts);
+  const streaming = message.draft === "streaming";
+  const redacted = message.redacted === true && parts.length === 0;
+  const ending = endings.get(textIn(message.draft, message.finish_reason));
+  const aside = asideLabel(message, turn);
+  const writable = !session.deleted_at;
+  const live = writable && row.state === "live" && !streaming;
+  // A turn with nothing to read takes one line, with its menu at the end.
+  const slight =
+    !redacted &&
+    !ending &&
+    !streaming &&
+    turn.versions.length === 1 &&
+    (aside !== undefined || (row.role !== "user" && !text && parts.length > 0));
+
+  const choices = () => [
+    { label: "Copy link", icon: Link, run: () => copyLink(session.id, row.id) },
+    live && { label: "Rewind to before this", icon: Undo2, run: () => rewind(session, row) },
+    writable && !streaming && { label: "Fork from here", icon: GitFork, run: () => fork(session, row) },
+    live && { label: "Remove", icon: EyeOff, run: () => remove(session, row) },
+    writable &&
+      !redacted && {
+        label: "Redact",
+        icon: Eraser,
+        run: () => redact(session, row).then(reload),
+        grave: true,
+      },
+  ];
+
+  return (
+    <article
+      class={slight ? "message slight" : "message"}
+      aria-label={row.role === "user" ? "You" : sentence(row.role)}
+      aria-current={found || undefined}
+      aria-busy={streaming || undefined}
+      data-item
+      data-id={row.id}
+      data-role={row.role}
+      data-state={row.state}
+    >
+      {editing === row.id && live ? (
+        <Editor
+          text={text}
+          save={async (typed) => (await chatClient()).edit(session.id, message, typed)}
+          close={() => setEditing(undefined)}
+        />
+      ) : (
+        <div key={row.id} class={row.role === "user" && !aside ? "body bubble" : "body"}>
+          {redacted ? (
+            <em class="muted">This message was redacted.</em>
+          ) : (
+            <Body {...{ parts, aside, found, streaming }} role={row.role} />
+          )}
+        </div>
+      )}
+      <footer hidden={editing === row.id && live}>
+        <Versions turn={turn} />
+        {ending && <span class="badge kept">{ending}</span>}
+        <span class="tools">
+          {text && !slight && <CopyButton text={text} label="Copy message" />}
+          {live && !slight && row.role === "user" && (
+            <IconButton icon={Pencil} label="Edit" onClick={() => setEditing(row.id)} />
+          )}
+          {live && !slight && row.role === "assistant" && (
+            <IconButton
+              icon={RefreshCw}
+              label="Regenerate"
+              onClick={() => act(async () => (await chatClient()).regenerate(session.id, message))}
+            />
+          )}
+          <Menu label="Message actions" choices={choices} />
+        </span>
+        {!slight && (
+          <span class="tools stamp clip">
+            {[textIn(message.model), when(message.timestamp)].filter(Boolean).join(" · ")}
+          </span>
+        )}
+      </footer>
+    </article>
+  );
+}
+
+/** The name under which a turn is folded, unless it is part of the conversation proper. */
+function asideLabel({ role, hidden, name, tool_name, summary }: Message, { key }: Turn): string | undefined {
+  if (summary === true || key.startsWith("summary ")) return "Summary";
+  if (role === "tool" || role === "function") return `Result of ${textIn(tool_name, name, "a tool")}`;
+  if (role !== "user" && role !== "assistant") return `${sentence(role)} message`;
+  return hidden === true ? "Hidden message" : undefined;
+}
+
+function Body(props: { parts: Part[]; role: string; aside?: string; found: boolean; streaming: boolean }) {
+  const { parts, aside, found } = props;
+  const literal = props.role === "tool" || props.role === "function";
+  const content =
+    parts.length > 0 ? (
+      <Content parts={parts} open={found} literal={literal} />
+    ) : (
+      !props.streaming && <em class="muted">No text</em>
+    );
+  if (!aside || (props.role === "assistant" && aside !== "Summary" && !textOf(parts) && parts.length > 0))
+    return content;
+  return (
+    <Disclosure
+      icon={literal ? CornerDownRight : ScrollText}
+      label={aside}
+      hint={textOf(parts)}
+      open={found || aside === "Summary"}
+    >
+      {content}
+    </Disclosure>
+  );
+}
+
+function Versions({ turn: { row, versions } }: { turn: Turn }) {
+  if (versions.length < 2) return null;
+  const at = versions.indexOf(row);
+  const to = (place: number) => ({
+    "aria-disabled": !versions[place], // not `disabled`, which would drop the keyboard's focus
+    onClick: () => versions[place] && showBranch(versions[place].id),
+  });
+  return (
+    <span class="versions">
+      <IconButton icon={ChevronLeft} label="Previous version" {...to(at - 1)} />
+      <span aria-live="polite">{`${at + 1} / ${versions.length}`}</span>
+      <IconButton icon={ChevronRight} label="Next version" {...to(at + 1)} />
+    </span>
+  );
+}
+
+function Editor({
+  text,
+  save,
+  close,
+}: {
+  text: string;
+  save(text: string): Promise<unknown>;
+  close(): void;
+}) {
+  const [typed, setTyped] = useState(text);
+  const [busy, setBusy] = useState(false);
+  const box = useRef<HTMLTextAreaElement>(null);
+  useLayoutEffect(() => {
+    box.current?.focus();
+    box.current?.setSelectionRange(text.length, text.length);
+  }, []);
+
+  async function submit(event: Event) {
+    event.preventDefault();
+    if (busy || !typed.trim()) return;
+    setBusy(true);
+    await act(() => save(typed).then(close)); // a failure leaves the text here
+    setBusy(false);
+  }
+
+  function press(event: KeyboardEvent) {
+    if (event.isComposing) return;
+    if (event.key === "Escape") close();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit(event);
+  }
+
+  return (
+    <form class="editor" onSubmit={submit}>
+      <textarea
+        ref={box}
+        class="input"
+        aria-label="Edit message"
+        dir="auto"
+        rows={3}
+        value={typed}
+        onInput={(event) => setTyped(event.currentTarget.value)}
+        onKeyDown={press}
+      />
+      <div class="row">
+        <span class="muted">The original is kept as a version.</span>
+        <button type="button" class="button small" onClick={close}>
+          Cancel
+        </button>
+        <button type="submit" class="button primary small" disabled={busy || !typed.trim()}>
+          Save and send
+        </button>
+      </div>
+    </form>
+  );
+}
+
+async function copyLink(session: string, message: string): Promise<void> {
+  await navigator.clipboard.writeText(new URL(chatHref(session, message), location.href).href);
+  toast("Copied a link to this message.");
+}

@@ -1,0 +1,144 @@
+import type { Session } from "chatkeep";
+import { ArrowDown, ChevronRight, History, MessageSquareDashed, ScrollText } from "lucide";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { chatHref } from "../route.ts";
+import { counted, when } from "../text.ts";
+import { Icon, IconButton } from "../ui/icon.tsx";
+import { Blank } from "../ui/page.tsx";
+import { act } from "../ui/toast.tsx";
+import { useValue } from "../ui/value.ts";
+import { type Branch, type Fold, fold, type Item } from "./arrange.ts";
+import { restore } from "./changes.tsx";
+import { Disclosure } from "./content.tsx";
+import { Markdown } from "./markdown.tsx";
+import { MessageView } from "./message.tsx";
+import type { ChatState } from "./use-chat.ts";
+import type { Viewport } from "./viewport.ts";
+
+interface Props {
+  chat: ChatState;
+  branch: Branch;
+  focus?: string;
+  viewport: Viewport;
+  reload(): void;
+}
+
+export function Transcript({ chat: { session, outline, growing }, branch, focus, viewport, reload }: Props) {
+  const scroller = useRef<HTMLElement>(null);
+  // The folds that the reader has opened or shut since the address last changed.
+  const toggled = useMemo(() => new Map<string, boolean>(), [focus]);
+  const [toggles, setToggles] = useState(0);
+  const shown = useValue(viewport.shown);
+  const atEnd = useValue(viewport.atEnd);
+
+  useLayoutEffect(() => viewport.attach(scroller.current as HTMLElement), []);
+  useLayoutEffect(() => viewport.drawn(), [shown]);
+  useLayoutEffect(() => {
+    const nothingLive = !branch.turns.some(({ row }) => row.state === "live");
+    const items = fold(
+      branch.turns,
+      ({ key, state, rows }) =>
+        toggled.get(key) ??
+        (nothingLive || (branch.elsewhere && state === "rewound") || rows.some(({ id }) => id === focus)),
+    );
+    viewport.setItems(items, outline);
+  }, [branch, toggles]);
+  useLayoutEffect(() => {
+    if (focus) viewport.goTo({ message: focus });
+  }, [focus]);
+
+  const reply = outline.rows.at(-1)?.draft === "streaming" && outline.rows.at(-1)?.id;
+  useLayoutEffect(() => {
+    if (reply && shown && !branch.elsewhere) viewport.goTo("end");
+  }, [reply]);
+
+  function toggle({ key, open }: Fold) {
+    toggled.set(key, !open);
+    viewport.hold();
+    setToggles(toggles + 1);
+  }
+
+  function draw(item: Item) {
+    if (!("row" in item)) return <FoldHeading key={item.key} fold={item} session={session} toggle={toggle} />;
+    const message = growing?.id === item.row.id ? growing : shown?.bodies.get(item.row.id);
+    return (
+      message && (
+        <MessageView
+          key={item.key}
+          turn={item}
+          found={item.row.id === focus}
+          {...{ session, message, reload }}
+        />
+      )
+    );
+  }
+
+  const holdForDisclosure = ({ target }: Event) =>
+    target instanceof Element && target.closest("summary") && viewport.hold();
+
+  return (
+    <div class="reading">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <section
+        class="transcript"
+        aria-label="Transcript"
+        tabindex={0}
+        ref={scroller}
+        onClickCapture={holdForDisclosure}
+      >
+        <div>
+          {shown && !shown.earlier && <Opening session={session} />}
+          {shown?.items.map(draw)}
+        </div>
+      </section>
+      {shown && !atEnd && (
+        <IconButton
+          class="icon-button to-end"
+          icon={ArrowDown}
+          label="Go to the latest message"
+          onClick={() => viewport.goTo("end")}
+        />
+      )}
+    </div>
+  );
+}
+
+/** What stands before the first turn. */
+function Opening({ session }: { session: Session }) {
+  return (
+    <div class="opening">
+      <p class="muted">
+        {when(session.started_at)}
+        {session.parent_session_id && [
+          " · ",
+          <a key="parent" href={chatHref(session.parent_session_id)}>
+            Continues another chat
+          </a>,
+        ]}
+      </p>
+      {session.system_prompt && (
+        <Disclosure icon={ScrollText} label="System prompt" hint={session.system_prompt} open={false}>
+          <Markdown text={session.system_prompt} />
+        </Disclosure>
+      )}
+      {session.stored_count === 0 && <Blank icon={MessageSquareDashed} title="No messages yet" />}
+    </div>
+  );
+}
+
+function FoldHeading({ fold, session, toggle }: { fold: Fold; session: Session; toggle(fold: Fold): void }) {
+  return (
+    <div class="fold" data-item>
+      <button type="button" aria-expanded={fold.open} onClick={() => toggle(fold)}>
+        <Icon of={History} />
+        {counted(fold.rows.length, `${fold.state} message`)}
+        <Icon of={ChevronRight} />
+      </button>
+      {!session.deleted_at && (
+        <button type="button" class="button small" onClick={() => act(() => restore(session, fold))}>
+          Restore
+        </button>
+      )}
+    </div>
+  );
+}
