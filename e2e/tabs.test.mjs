@@ -131,31 +131,32 @@ for (const [name, { start, faults, rounds, reloads }] of Object.entries(BROWSERS
       const random = seeded(2);
       const tabs = new Tabs(t, browser, site);
       const page = await tabs.blank();
-      async function reloadWhileOpening(count, withinMs) {
+      // The span follows the machine's pace, so that the last moments of start-up get their share.
+      let spanMs = 300;
+      async function reloadWhileOpening(count) {
         const begin = ([name, ms]) => {
+          sessionStorage.opened = "no";
           setTimeout(() => location.reload(), ms);
-          import("/chatkeep.js").then(({ open }) => open(name)).then(() => (sessionStorage.opened += "."));
+          import("/chatkeep.js").then(({ open }) => open(name)).then(() => (sessionStorage.opened = "yes"));
         };
-        await page.evaluate("sessionStorage.opened = ''");
+        let finished = 0;
         for (let i = 0; i < count; i++) {
           await Promise.all([
             page.waitForNavigation(),
-            page.evaluate(begin, [tabs.name, 5 + withinMs * random()]),
+            page.evaluate(begin, [tabs.name, 5 + spanMs * random()]),
           ]);
+          const opened = (await page.evaluate("sessionStorage.opened")) === "yes";
+          finished += opened;
+          spanMs = Math.min(spanMs * (opened ? 0.6 : 1.15), 5000);
         }
-        return page.evaluate("sessionStorage.opened.length");
+        return finished;
       }
-      await reloadWhileOpening(3 * SOAK, 600); // while the store is being made
+      await reloadWhileOpening(3 * SOAK); // while the store is being made
       await tabs.open(page);
       await page.evaluate(importFiller, 20);
       const before = await page.evaluate(exported);
-
       await page.reload();
-      const began = performance.now();
-      await tabs.open(page);
-      const openMs = performance.now() - began;
-      await page.reload();
-      const finished = await reloadWhileOpening(reloads * SOAK, 1.2 * openMs);
+      const finished = await reloadWhileOpening(reloads * SOAK);
 
       await tabs.open(page);
       assert.equal(await page.evaluate(exported), before);
