@@ -97,6 +97,7 @@ type conversation struct {
 	link     link
 	pushed   cursor
 	messages int
+	drafts   bool
 }
 
 // SyncRequest returns the next request for the hub. It changes nothing that is stored, so a request
@@ -117,10 +118,12 @@ func (s *Store) SyncRequest(o SyncOptions) ([]byte, error) {
 			c.greeted = ""
 		}
 		// Nothing is uploaded to an address before it has said which hub it is.
-		if c.greeted == o.URL && l.hub != "" {
+		if o.URL != l.url {
+			req = &envelope{exchange: c.exchange, tag: c.tag} // told the hub's identity, it could claim to be that hub
+		} else if c.greeted == o.URL && l.hub != "" {
 			req.batch, c.pushed = tx.outgoing(l.pushed, l.source, c.hubWants)
 		}
-		c.messages = req.messages()
+		c.messages, c.drafts = req.messages(), req.onlyDrafts()
 		return req, nil
 	})
 	if err != nil {
@@ -136,7 +139,7 @@ func (b batch) messages() (n int) {
 	return n
 }
 
-// onlyDrafts says that there are rows, and that all are drafts that are still open.
+// onlyDrafts says that every row is a draft that is still open.
 func (b batch) onlyDrafts() bool {
 	for _, r := range b.records {
 		for _, m := range r.Rows {
@@ -145,7 +148,7 @@ func (b batch) onlyDrafts() bool {
 			}
 		}
 	}
-	return b.messages() > 0
+	return true
 }
 
 // pending says whether anything awaits the hub, and whether that is only a few drafts that are still open.
@@ -182,7 +185,11 @@ func (s *Store) SyncReply(reply []byte) (SyncProgress, error) {
 			return p, nil // late, or another process has synced this file meanwhile
 		}
 		c.exchange, c.greeted = "", ""
-		if e.reset || e.hub != l.hub {
+		if e.hub == l.hub && c.options.URL != l.url {
+			l.url = c.options.URL // the hub has moved
+			tx.saveLink(l)
+			return p, nil
+		} else if e.reset || e.hub != l.hub {
 			return p, tx.relink(l, e)
 		}
 		c.fruitless, stuck, p.HubPosition = 0, false, e.mark.position
@@ -195,14 +202,14 @@ func (s *Store) SyncReply(reply []byte) (SyncProgress, error) {
 		if c.hubWants = e.want; e.want == nil {
 			l.pushed, p.Pushed = c.pushed, c.messages
 		}
-		l.url, l.account, l.mark, c.greeted = c.options.URL, e.account, e.mark, c.options.URL
+		l.account, l.mark, c.greeted = e.account, e.mark, c.options.URL
 		pending, streaming := tx.pending(l)
 		if !pending {
 			l.pushed = cursor{after: tx.position()}
 		}
 		if !e.more && c.want == nil {
 			p.Done = !pending
-			p.Streaming = p.Done && drafts || streaming && p.Pushed > 0
+			p.Streaming = p.Done && drafts && c.drafts && p.Pushed+p.Pulled > 0 || streaming && p.Pushed > 0
 		}
 		if l != c.link {
 			tx.saveLink(l)

@@ -40,14 +40,17 @@ type hub struct {
 // A redirect would turn a write into a read, or carry transcripts to another host.
 var hubClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-func (a *app) openHub(ctx context.Context) (*hub, error) {
-	u, err := url.Parse(a.hubURL)
+func (a *app) openHub(ctx context.Context) (*hub, error) { return a.hubAt(ctx, a.hubURL, "--url") }
+
+// hubAt checks an address, which its errors call by name, and the token.
+func (a *app) hubAt(ctx context.Context, address, name string) (*hub, error) {
+	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return nil, &exitError{exitUsage, "--url must be what comes before /api, such as https://chats.example.com; the token goes in CHATKEEP_TOKEN"}
+		return nil, &exitError{exitUsage, name + " must be what comes before /api, such as https://chats.example.com; the token goes in CHATKEEP_TOKEN"}
 	}
 	token := strings.TrimSpace(a.getenv("CHATKEEP_TOKEN"))
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, errors.New("--url needs the hub's token, in printable ASCII, in the environment variable CHATKEEP_TOKEN")
+		return nil, errors.New(name + " needs the hub's token, in printable ASCII, in the environment variable CHATKEEP_TOKEN")
 	}
 	return &hub{ctx: ctx, base: strings.TrimRight(u.String(), "/"), token: token, wait: a.waitToRetry}, nil
 }

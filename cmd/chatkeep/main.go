@@ -77,8 +77,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 		if cmd.Flags().Changed("db") && a.dbPath == "" {
 			return errors.New("--db is empty; give it a file, or leave it out for the default")
 		}
-		if cmd.Flags().Changed("url") && (a.hubURL == "" || a.dbPath != "" || cmd.Name() == "serve") {
-			return errors.New(`--url needs a hub's address, and cannot go with --db or with "serve"`)
+		if cmd.Flags().Changed("url") && (a.hubURL == "" || a.dbPath != "" || cmd.Name() == "serve" || cmd.Name() == "sync") {
+			return errors.New(`--url needs a hub's address, and cannot go with --db, "serve" or "sync"`)
 		}
 		parsed = true
 		return nil
@@ -109,7 +109,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `chatkeep keeps an AI chat's sessions and transcripts in one SQLite file.
 Every command works while "chatkeep serve" has the same file open.
 
-Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not confirmed and nothing removed,
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not confirmed and nothing done,
 4 finished but found problems (check, import), 130 interrupted.`,
 		Example: `  chatkeep import sessions.jsonl
   chatkeep search "port clash"
@@ -123,7 +123,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not confirmed and nothing removed
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.AddCommand(
 		a.serveCommand(), a.importCommand(), a.exportCommand(), a.listCommand(), a.showCommand(), a.searchCommand(),
-		a.sweepCommand(), a.pruneCommand(), a.trashCommand(), a.checkCommand(),
+		a.sweepCommand(), a.pruneCommand(), a.trashCommand(), a.checkCommand(), a.syncCommand(),
 	)
 	return root
 }
