@@ -190,7 +190,7 @@ func (o *ordeal) failEach() error {
 		for n, reached := 1, true; reached; n++ {
 			lasting, cause := (n+round)%3 != 0, []error{faultvfs.ErrIO, faultvfs.ErrNoSpace}[(n+round)%3%2]
 			if err := try(func(r *trial) { reached = o.fail(r, n, lasting, cause) }); err != nil {
-				return fmt.Errorf("I/O %d fails with %q, lasting %v: %w", n, cause, lasting, err)
+				return fmt.Errorf("I/O %d fails with %q, lasting %v: %w", n, cause.Error(), lasting, err)
 			}
 		}
 	}
