@@ -7,13 +7,22 @@ const START = 1750000000;
 /** The session that holds a tenth of all messages, so that a cost that grows with a transcript shows. */
 export const LONG = "long";
 
-/** Returns a function that makes the nth message of a chat: short questions, longer answers. */
-export function messageMaker(seed) {
-  let state = seed;
-  const random = () => {
+/** A word that is in every message, and one that is in RARE_COUNT of them at any size. */
+export const [COMMON, RARE, RARE_COUNT] = ["the", "quixotic", 5];
+
+/** The second and third most frequent characters of `chinese`. */
+export const CHINESE_PAIR = "丁丂";
+
+function seeded(state) {
+  return () => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
     return state / 2 ** 32;
   };
+}
+
+/** Returns a function that makes the nth message of a chat: short questions, longer answers. */
+export function messageMaker(seed) {
+  const random = seeded(seed);
   const below = (n) => Math.floor(random() * n);
   const letters = "eeeettttaaaoooiiinnnssshhrrddllcumwfgypbvk";
   const spell = (length) => Array.from({ length }, () => letters[below(letters.length)]).join("");
@@ -22,7 +31,7 @@ export function messageMaker(seed) {
   const word = () => vocabulary[Math.floor(vocabulary.length ** random()) - 1];
   return (n) => {
     const [role, length] = n % 2 ? ["assistant", 40 + below(280)] : ["user", 5 + below(50)];
-    return { role, content: Array.from({ length }, word).join(" ") };
+    return { role, content: `${COMMON} ${Array.from({ length }, word).join(" ")}` };
   };
 }
 
@@ -34,6 +43,30 @@ export function* history(size) {
     const length = Math.min(size - made, n === 0 ? Math.ceil(size * LONG_SHARE) : TURNS);
     const started_at = time;
     const messages = Array.from({ length }, (_, i) => ({ id: ++made, timestamp: ++time, ...message(i) }));
+    if (n > 0 && n <= RARE_COUNT) messages[0].content += ` ${RARE}`;
     yield { id: n === 0 ? LONG : `chat-${n}`, title: `Chat ${n}`, started_at, messages };
   }
 }
+
+/** Like `history`, in Chinese characters: 3,000 of them, by Zipf's law, in clauses of twelve. */
+export function* chinese(size) {
+  const random = seeded(3);
+  const character = () => String.fromCodePoint(0x4e00 + Math.floor(3000 ** random()) - 1);
+  const clause = () => Array.from({ length: 12 }, character).join("");
+  for (let made = 0; made < size; ) {
+    const messages = Array.from({ length: Math.min(size - made, TURNS) }, () => ({
+      id: ++made,
+      timestamp: START + made,
+      role: "user",
+      content: Array.from({ length: 25 }, clause).join("，"),
+    }));
+    yield { id: `chinese-${made}`, started_at: START, messages };
+  }
+}
+
+/** A session of `history` as a line of a Hermes export holds it. */
+export const asHermes = (session) => ({
+  ...session,
+  source: "cli",
+  ended_at: session.messages.at(-1).timestamp,
+});
