@@ -4,7 +4,7 @@
 //   node bench/import-memory.mjs [--text MB] [--images MB] [--nested] [--hosts native,chromium]
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { createWriteStream, readFileSync, statSync } from "node:fs";
+import { createWriteStream, statSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { parseArgs, promisify } from "node:util";
@@ -12,6 +12,7 @@ import { startChromium } from "../e2e/hosts/chromium.mjs";
 import { serveSite } from "../e2e/hosts/site.mjs";
 import { built, scratch } from "../e2e/hosts/support.mjs";
 import { chatGPTConversation, zip } from "../e2e/import-files.mjs";
+import { watchProcess, watchTabs } from "./memory.mjs";
 
 const { values: options } = parseArgs({
   options: {
@@ -48,21 +49,11 @@ function* entries() {
   for (let i = 0; i < imageCount; i++) yield [`file_${i}.dat`, ["GIF8", randomBytes(imageBytes)]];
 }
 
-/** A figure of a process's from the kernel, in MB. VmHWM is the most that it has had resident. */
-function memory(pid, name) {
-  const kilobytes = new RegExp(`${name}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
-  return Math.round(((kilobytes ?? 0) * 1024) / MB);
-}
-
 const hosts = {
   async native(file) {
     const run = promisify(execFile)(built("chatkeep"), ["import", "--json", "--db", `${file}.db`, file]);
-    let peak = 0;
-    const watch = setInterval(() => {
-      peak = Math.max(peak, memory(run.child.pid, "VmHWM"));
-    }, 20);
-    run.child.once("exit", () => clearInterval(watch));
-    return { report: JSON.parse((await run).stdout), memory: `${peak} MB resident at most` };
+    const peak = watchProcess(run.child);
+    return { report: JSON.parse((await run).stdout), memory: `${peak()} MB resident at most` };
   },
 
   async chromium(file) {
@@ -72,20 +63,13 @@ const hosts = {
       await page.goto(`${site.url}/blank.html`);
       await page.setContent("<input type=file>");
       await page.setInputFiles("input", file);
-      const session = await browser.browser().newBrowserCDPSession();
-      const { processInfo } = await session.send("SystemInfo.getProcessInfo");
-      const renderers = processInfo.filter(({ type }) => type === "renderer").map(({ id }) => id);
-      const before = renderers.map((pid) => memory(pid, "VmRSS"));
+      const growth = await watchTabs(browser);
       await page.evaluate(async () => {
         globalThis.store = await (await import("/chatkeep.js")).open("bench");
       });
       const report = await page.evaluate(() => store.import(document.querySelector("input").files[0]));
-      const growth = renderers.map((pid, i) => memory(pid, "VmHWM") - before[i]);
-      const most = Math.max(...growth);
-      return {
-        report,
-        memory: `${most} MB at most, above the blank tab's ${before[growth.indexOf(most)]} MB`,
-      };
+      const { most, from } = growth();
+      return { report, memory: `${most} MB at most, above the blank tab's ${from} MB` };
     } finally {
       await browser.close();
       site.stop();
