@@ -87,8 +87,8 @@ for (const [shape, messages] of Object.entries({
     assistant("It rains."),
   ],
   "a result stored beside its call": [
-    assistant("Looking.", { ...call("x", "sky", input), result: "rain" }),
-    assistant("It rains."),
+    assistant("Looking."),
+    assistant("It rains.", { ...call("x", "sky", input), result: "rain" }),
   ],
   "the old function_call": [
     { ...assistant("Looking."), function_call: { name: "sky", arguments: '{"city":"Oslo"}' } },

@@ -47,15 +47,7 @@ export async function edit(sessionId: string, message: Message, text: string): P
 /** Asks for another version of a reply. The one on show stays until the new one begins. */
 export async function regenerate(sessionId: string, message: Message): Promise<void> {
   chosen();
-  await run(sessionId, "Replying", async (signal) => {
-    const { messages, prompt } = await read(sessionId);
-    const place = messages.findIndex(({ id }) => id === message.id);
-    if (place < 0) throw new Error("That reply is no longer in the chat. Restore it first.");
-    const undo = () => returnTo(sessionId, messages[messages.length - 1]);
-    await stream(sessionId, message.parent_id, contextOf(messages.slice(0, place), prompt), signal, () =>
-      toast("Regenerating. The earlier reply is kept.", { undo }),
-    );
-  });
+  await run(sessionId, "Replying", (signal) => redo(sessionId, message.id, signal));
 }
 
 /** Puts the model's summary in the place of all but the last exchange, or of the only one. */
@@ -133,6 +125,20 @@ class Unfinished extends Error {
   }
 }
 
+async function redo(sessionId: string, replyId: string, signal: AbortSignal): Promise<void> {
+  const { messages, prompt } = await read(sessionId);
+  const place = messages.findIndex(({ id }) => id === replyId);
+  if (place < 0) throw new Error("That reply is no longer in the chat. Restore it first.");
+  const undo = () => returnTo(sessionId, messages[messages.length - 1]);
+  await stream(
+    sessionId,
+    messages[place].parent_id,
+    contextOf(messages.slice(0, place), prompt),
+    signal,
+    () => toast("Regenerating. The earlier reply is kept.", { undo }),
+  );
+}
+
 async function stream(
   sessionId: string,
   parentId: string | null,
@@ -160,7 +166,7 @@ async function stream(
     }
     if (signal.aborted || !reply.started) throw signal.reason ?? error;
     // Another try is another version of the broken reply, and not an answer to it.
-    throw new Unfinished(error, (next) => stream(sessionId, parentId, messages, next));
+    throw new Unfinished(error, (next) => redo(sessionId, draft.id, next));
   }
   if (!reply.started) throw new EndpointError("The model sent an empty reply.");
   reply.end("stop");

@@ -5,6 +5,9 @@ const holds = new Set<{ sessionId: string }>();
 const attached = new Set<string>();
 let queue = Promise.resolve();
 
+/** The views report whatever makes a call here fail, such as a deleted chat. The next change tries again. */
+const ignore = () => {};
+
 /** Keeps a session attached until the function that it returns is called. */
 export function attend(sessionId: string): () => void {
   const hold = { sessionId };
@@ -17,8 +20,7 @@ export function attend(sessionId: string): () => void {
 }
 
 function update(): void {
-  // Whatever made this fail, such as a deleted chat, the views report; the next change tries again.
-  queue = queue.then(settle).catch(() => {});
+  queue = queue.then(settle).catch(ignore);
 }
 
 async function settle(): Promise<void> {
@@ -29,7 +31,6 @@ async function settle(): Promise<void> {
     attached.clear();
   }
   for (const id of wanted) {
-    if (!attached.has(id)) await store.attach(id);
-    attached.add(id);
+    if (!attached.has(id)) await store.attach(id).then(() => attached.add(id), ignore);
   }
 }

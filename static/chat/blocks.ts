@@ -1,4 +1,5 @@
 // Reads a stored message as OpenAI, Anthropic, the AI SDK and chatkeep's importers spell one.
+import { textIn as text } from "../transcript/parts.ts";
 
 export type Block =
   | { kind: "text"; text: string }
@@ -11,8 +12,6 @@ type Fields = Record<string, unknown>;
 const fields = (value: unknown): Fields =>
   typeof value === "object" && value !== null ? (value as Fields) : {};
 const list = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-const text = (...values: unknown[]): string =>
-  values.find((value): value is string => typeof value === "string" && value !== "") ?? "";
 
 /** What a model can use of a message. Reasoning and parts of unknown kinds are left out. */
 export function blocksOf(message: Fields): Block[] {
@@ -34,6 +33,10 @@ export function blocksOf(message: Fields): Block[] {
   }
   const shown = new Set(blocks.map((block) => block.kind === "image" && block.url));
   const files = list(message.attachments ?? message.experimental_attachments).map(fields);
+  // A body that holds its calls' results is a whole reply, whose words rest on them.
+  const [, written, , calls] = readings;
+  const whole = blocks[0] === written[0] && calls.some(({ kind }) => kind === "result");
+  if (whole) blocks.sort((a, b) => Number(calls.includes(b)) - Number(calls.includes(a)));
   return blocks.concat(files.filter(({ url }) => !shown.has(text(url))).flatMap(file));
 }
 

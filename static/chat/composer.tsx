@@ -140,7 +140,8 @@ export function Composer({ sessionId }: { sessionId: string | null }) {
             icon={running ? Square : ArrowUp}
             label={running ? "Stop" : "Send"}
             disabled={!running && isBlank({ text, images })}
-            onClick={() => {
+            onClick={({ detail }) => {
+              if (detail > 1) return; // a double click on Send must not press Stop
               if (hasKeyboard()) box.current?.focus();
               act(running?.stop ?? submit);
             }}

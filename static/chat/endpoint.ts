@@ -1,5 +1,6 @@
 // An endpoint that speaks OpenAI's chat completions protocol.
 import { EventSourceParserStream } from "eventsource-parser/stream";
+import { textIn } from "../transcript/parts.ts";
 import type { Turn } from "./context.ts";
 import { EndpointError, refusal, reported, unreachable } from "./errors.ts";
 
@@ -12,7 +13,7 @@ export interface Endpoint {
 export interface CallDelta {
   index?: number;
   id?: string;
-  function?: { name?: string; arguments?: string };
+  function?: { name?: string; arguments?: string } | null;
 }
 
 /** One piece of a reply. */
@@ -102,17 +103,13 @@ function pieceOf(endpoint: Endpoint, json: string): Piece {
   if (error || choice?.finish_reason === "error") throw reported(error);
   const delta = choice?.delta ?? choice?.message ?? {};
   return {
-    text: firstText(delta.content, delta.refusal),
-    reasoning: firstText(delta.reasoning, delta.reasoning_content),
+    text: textIn(delta.content, delta.refusal),
+    reasoning: textIn(delta.reasoning, delta.reasoning_content),
     calls: Array.isArray(delta.tool_calls) ? delta.tool_calls : [],
     model: chunk.model,
     usage: chunk.usage,
     finishReason: choice?.finish_reason,
   };
-}
-
-function firstText(...values: unknown[]): string {
-  return values.find((value): value is string => typeof value === "string" && value !== "") ?? "";
 }
 
 async function request(

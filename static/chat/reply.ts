@@ -44,7 +44,8 @@ export class Reply {
     if (this.#usage) this.#draft.set("/usage", this.#usage);
   }
 
-  #addToCall({ index, id, function: { name, arguments: input } = {} }: CallDelta): void {
+  #addToCall({ index, id, function: called }: CallDelta): void {
+    const { name, arguments: input } = called ?? {};
     // Some servers give every call the same index, or none, and only its id says that it is a new one.
     let place = this.#calls.findLastIndex((call) => call.index === index && (!id || call.id === id));
     if (place < 0) {

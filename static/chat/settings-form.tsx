@@ -25,7 +25,11 @@ export function ChatSettings({ onSaved }: { onSaved?: () => void }) {
   const listing = useRef<AbortController>(null);
   const id = useId();
   const key = keyFor === "" || sameAddress(keyFor, form.url) ? form.key : "";
-  const change = (changes: Partial<Settings>) => setForm((current) => ({ ...current, ...changes }));
+
+  function change(changes: Partial<Settings>) {
+    setForm((current) => ({ ...current, ...changes }));
+    setStatus("");
+  }
 
   async function attempt(action: () => unknown) {
     listing.current?.abort();
@@ -60,7 +64,7 @@ export function ChatSettings({ onSaved }: { onSaved?: () => void }) {
     if (!next.model) throw new Error("Enter a model's name, or press Find models.");
     saveSettings(next);
     show(next);
-    toast("Model settings saved.");
+    setStatus("Saved.");
     onSaved?.();
   }
 

@@ -40,7 +40,8 @@ async function install(): Promise<void> {
   const files = await openFiles();
   await Promise.all(
     Object.entries(thisRelease).map(async ([name, digest]) => {
-      if (await files.match(fileKey(name, digest))) return;
+      // The page is always fetched, for its headers.
+      if (name !== page && (await files.match(fileKey(name, digest)))) return;
       if (isOptional(name) && !(await files.match(scope + name, { ignoreSearch: true }))) return;
       await files.put(fileKey(name, digest), await download(name, digest));
     }),
