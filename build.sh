@@ -22,13 +22,26 @@ build() {
   step "building"
   mkdir -p "$stage/site" dist/site
   go build -trimpath -ldflags='-s -w' -o "$stage/chatkeep" ./cmd/chatkeep
-  GOOS=wasip1 GOARCH=wasm go build -trimpath -ldflags='-s -w' -buildvcs=false -buildmode=c-shared \
-    -o "$stage/site/chatkeep.wasm" ./wasm
+  build_module "$stage/site/chatkeep.wasm"
   node scripts/bundle.mjs "$stage/site"
   tsc -p client
   for file in "$stage/chatkeep" "$stage"/site/*; do
     publish "$file" "dist/${file#"$stage"/}"
   done
+}
+
+# The download has a budget of 2 MB. Inlining is left to the packages that loop over bytes, since in
+# the rest it would add a tenth. The newer collector is larger, and gains nothing on one thread.
+build_module() {
+  local out=$1 package flags=()
+  shift
+  for package in fmt reflect time os net/... golang.org/x/text/... \
+    ./store ./store/{api,formats,sqlite} ./internal/{sqlitefile,zipfile,jsonpatch}; do
+    flags+=("-gcflags=$package=-l")
+  done
+  GOOS=wasip1 GOARCH=wasm GOEXPERIMENT=nogreenteagc go build -trimpath -ldflags='-s -w' -buildvcs=false \
+    -buildmode=c-shared "${flags[@]}" "$@" -o "$out" ./wasm
+  node scripts/join-segments.mjs "$out"
 }
 
 publish() {

@@ -19,14 +19,23 @@ func (tx *tx) info() (info Info) {
 	return info
 }
 
+// EraseOptions adjusts [Store.Erase].
+type EraseOptions struct {
+	// Confirm must be set.
+	Confirm bool
+	// Key makes the call safe to repeat even after a restart: the store that follows is not erased.
+	Key string
+}
+
 // Erase closes an account. It erases everything, the trash and the audit log included, and leaves
 // only a marker. Every later call fails with [ErrClosed], until [Store.Restart].
-func (s *Store) Erase(confirm bool) error {
-	if !confirm {
+func (s *Store) Erase(o EraseOptions) error {
+	if !o.Confirm {
 		return ErrNeedsConfirmation.With("closing the store erases every session for good, the trash included; send confirm: true to go on")
 	}
 	_, err := despiteClosure(s, true, func(tx *tx) (any, error) {
-		if tx.position(); tx.closed {
+		key := int64(idHash(o.Key) >> 11)
+		if tx.position(); tx.closed || o.Key != "" && tx.int(`SELECT closed_by FROM chatkeep`) == key {
 			return nil, nil
 		}
 		tx.purpose = erasing
@@ -37,7 +46,7 @@ func (s *Store) Erase(confirm bool) error {
 			}
 		})
 		tx.upgrade(0)
-		tx.exec(`UPDATE chatkeep SET closed = 1, restarted = 1`)
+		tx.exec(`UPDATE chatkeep SET closed = 1, restarted = 1, closed_by = ?`, key)
 		tx.noteErasure()
 		tx.closed, tx.streams = true, nil
 		return nil, nil

@@ -18,9 +18,9 @@ func TestClosingErasesEverythingAndRefusesAllUntilARestart(t *testing.T) {
 	must(s.DeleteSession("zebrafish"))
 	before := must(s.Info())
 
-	refuses(t, s, store.ErrNeedsConfirmation, func() error { return s.Erase(false) })
-	must(0, s.Erase(true))
-	must(0, s.Erase(true))
+	refuses(t, s, store.ErrNeedsConfirmation, func() error { return s.Erase(store.EraseOptions{}) })
+	must(0, s.Erase(store.EraseOptions{Confirm: true, Key: "first"}))
+	must(0, s.Erase(store.EraseOptions{Confirm: true}))
 	must(0, s.Tend())
 	for _, name := range must(filepath.Glob(path + "*")) {
 		equal(t, strings.Contains(string(must(os.ReadFile(name))), "zebrafish"), false)
@@ -30,6 +30,7 @@ func TestClosingErasesEverythingAndRefusesAllUntilARestart(t *testing.T) {
 
 	equal(t, must(s.Restart()).Identity != before.Identity, true)
 	other.Chat("zebrafish", "again")
+	must(0, s.Erase(store.EraseOptions{Confirm: true, Key: "first"})) // a late repeat
 	equal(t, must(s.Restart()).Closed, false)
 	equal(t, found(s, "again"), "again")
 }

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/fnv"
 	"maps"
 	"slices"
 
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
@@ -68,7 +70,9 @@ func (s seen) add(other seen) {
 
 func (s seen) encode() string {
 	var encoded []byte
-	for _, hash := range slices.Sorted(maps.Keys(s)) {
+	hashes := slices.Collect(maps.Keys(s))
+	order.By(hashes, cmp.Compare)
+	for _, hash := range hashes {
 		for _, v := range s[hash] {
 			encoded = binary.BigEndian.AppendUint64(encoded, hash)
 			encoded = binary.BigEndian.AppendUint64(encoded, uint64(v.stamp))

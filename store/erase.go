@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
@@ -80,7 +82,7 @@ func (tx *tx) wipe(rows int) bool {
 	var seqs []int64
 	tx.query(`SELECT m.seq`+purgedRows+` LIMIT ?`, func(r sqlite.Row) { seqs = append(seqs, r.Int(0)) }, rows)
 	if seqs != nil {
-		slices.Sort(seqs)
+		order.By(seqs, cmp.Compare)
 		tx.deleteRows(seqs)
 	}
 	if len(seqs) == rows {

@@ -128,7 +128,7 @@ var writes = []write{
 	{target: "DELETE /api/trash", erases: true, setUp: func(s *storetest.Store) { must(s.DeleteSessions([]string{"private", "ended"})) }},
 	{target: "POST /api/maintenance", body: `{"ghost_after_hours":0,"trash_after_days":0}`, setUp: trashPrivate, erases: true},
 	{target: "DELETE /api/store", body: `{"confirm":true}`, erases: true, readsBack: true},
-	{target: "POST /api/store", setUp: func(s *storetest.Store) { must(0, s.Erase(true)) }},
+	{target: "POST /api/store", setUp: func(s *storetest.Store) { must(0, s.Erase(store.EraseOptions{Confirm: true})) }},
 
 	{target: "POST /api/import", body: fmt.Sprintf(`{"messages":[%s]}`+"\n"+`{"messages":[%[1]s,{"role":"assistant","content":"y"}]}`, turnX)},
 	{target: "POST /api/sync", readsBack: true, run: func(s *storetest.Store) error { return syncWithPeer(s, true) }},

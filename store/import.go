@@ -198,6 +198,11 @@ func (e *edit) stampRows(r *Record, now Stamp, stamp func(same bool, current Sta
 	}
 	births := make(map[string]born, len(r.Rows))
 	rows, next := r.Rows[:0], now
+	for _, n := range e.nodes {
+		if r.Partial && n.stamp < firstOwnStamp {
+			next = max(next, n.stamp+1) // after the parts before
+		}
+	}
 	for _, m := range r.Rows {
 		m.removedStamp, m.outlives, m.home, m.redacted = 0, 0, "", false
 		if n := e.byID[m.ID]; n != nil {

@@ -98,7 +98,7 @@ func (s *Store) Maintain(p Policy) (Maintained, error) {
 // it starts, and again at [Store.NextDue].
 func (s *Store) Tend() error {
 	due, err := s.nextDue(true)
-	if err != nil || due.IsZero() || due.After(s.now()) {
+	if err != nil || due == 0 || due > s.now() {
 		return err
 	}
 	// Each part runs whatever became of the one before: on a full disk it may be the one that makes room.
@@ -116,19 +116,25 @@ func (s *Store) Tend() error {
 
 // NextDue returns when [Store.Tend] next has work, or the zero time if it has none. It is cheap
 // enough to call after every request. It does not notice another process's writes until Tend runs.
-func (s *Store) NextDue() (time.Time, error) { return s.nextDue(false) }
+func (s *Store) NextDue() (time.Time, error) {
+	due, err := s.nextDue(false)
+	if due == 0 {
+		return time.Time{}, err
+	}
+	return time.UnixMicro(due), err
+}
 
-func (s *Store) nextDue(fresh bool) (time.Time, error) {
+func (s *Store) nextDue(fresh bool) (int64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.dueKnown && !fresh {
 		return s.due, nil
 	}
-	var due time.Time
+	var due int64
 	_, err := s.run(false, func(tx *tx) error {
 		sooner := func(r sqlite.Row) {
 			// Rounding up makes sure that the work is due when a host's millisecond timer fires.
-			if at := timeOf(r.Float(0)).Add(time.Millisecond).Truncate(time.Millisecond); !r.Null(0) && (due.IsZero() || at.Before(due)) {
+			if at := (int64(r.Float(0)*1000) + 1) * 1000; !r.Null(0) && (due == 0 || at < due) {
 				due = at
 			}
 		}

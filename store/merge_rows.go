@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 )
 
@@ -92,7 +93,7 @@ func uniteVersions(all []version) []version {
 	if len(all) == 1 {
 		return all
 	}
-	slices.SortFunc(all, func(a, b version) int {
+	order.By(all, func(a, b version) int {
 		return cmp.Or(cmp.Compare(a.stamp, b.stamp), cmp.Compare(a.progress, b.progress), cmp.Compare(a.body, b.body))
 	})
 	furthest := map[Stamp]progress{}

@@ -102,7 +102,7 @@ func TestAFullDiskRefusesWritesAndStillLetsTheUserMakeRoom(t *testing.T) {
 		}, secret},
 		"redaction": {func(s *storetest.Store) { must(s.Redact("large", "picture", store.RedactOptions{Confirm: true})) }, "quuxquux"},
 		"closing": {func(s *storetest.Store) {
-			must(0, s.Erase(true))
+			must(0, s.Erase(store.EraseOptions{Confirm: true}))
 			must(s.Restart())
 			s.Chat("kept", "a b")
 		}, secret},

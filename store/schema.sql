@@ -4,6 +4,7 @@ CREATE TABLE chatkeep (
   format   INTEGER NOT NULL,
   identity TEXT NOT NULL,
   closed   INTEGER NOT NULL DEFAULT 0,
+  closed_by INTEGER NOT NULL DEFAULT 0, -- a hash of the key of the last closing
   restarted INTEGER NOT NULL DEFAULT 0, -- it takes the place of a store that was closed
   indexed  INTEGER NOT NULL DEFAULT 0, -- messages up to this seq are in the search index
   recipe   TEXT NOT NULL DEFAULT '', -- how their text was prepared

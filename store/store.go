@@ -1,9 +1,8 @@
 package store
 
 import (
-	"crypto/rand"
-	"encoding/base32"
 	"errors"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -19,12 +18,13 @@ type Store struct {
 
 // database is what all views of a store share.
 type database struct {
-	mu    sync.Mutex
-	conn  sqlite.Conn // nil once closed
-	now   func() time.Time
+	mu   sync.Mutex
+	conn sqlite.Conn // nil once closed
+	// now and due are in Unix microseconds. A time.Time here would link its formatting into the module.
+	now   func() int64
 	newID func() string
 
-	due      time.Time // what NextDue last found
+	due      int64 // what NextDue last found
 	dueKnown bool
 	// epoch is what this run last recorded as a hub, and conversation where it stands as a client.
 	epoch        mark
@@ -45,10 +45,12 @@ type Options struct {
 // Open makes a store of conn, which it sets up if empty and migrates if older. It refuses a
 // database from a newer release or another program. The store owns conn, and closes it on failure.
 func Open(conn sqlite.Conn, opts *Options) (*Store, error) {
-	s := &Store{database: &database{conn: conn, now: time.Now, newID: randomID}}
+	s := &Store{database: &database{conn: conn, newID: randomID}}
+	now := time.Now
 	if opts != nil && opts.Now != nil {
-		s.now = opts.Now
+		now = opts.Now
 	}
+	s.now = func() int64 { return now().UnixMicro() }
 	if opts != nil && opts.NewID != nil {
 		s.newID = opts.NewID
 	}
@@ -74,10 +76,13 @@ func (s *Store) Close() error {
 	return conn.Close()
 }
 
-var idEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
-
+// randomID has 80 random bits. The generator is ChaCha8, which the runtime seeds from the system:
+// https://go.dev/blog/chacha8rand. An id is no secret, and crypto/rand would enlarge the module.
 func randomID() string {
-	var id [10]byte
-	_, _ = rand.Read(id[:]) // never fails
-	return idEncoding.EncodeToString(id[:])
+	const digits = "0123456789abcdefghjkmnpqrstvwxyz"
+	var id [16]byte
+	for i := range id {
+		id[i] = digits[rand.IntN(len(digits))]
+	}
+	return string(id[:])
 }

@@ -2,8 +2,8 @@ package store
 
 import (
 	"cmp"
-	"slices"
 
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
@@ -48,7 +48,7 @@ func (tx *tx) unsent(after, source int64, limit int) (entries []entry) {
 		SELECT m.seq, s.id, m.seq FROM messages m CROSS JOIN sessions s ON s.key = m.session
 		WHERE m.seq > ? AND m.source != ? ORDER BY m.seq LIMIT ?`, collect, after, source, limit)
 	tx.query(`SELECT seq, session_id, message FROM changes WHERE seq > ? ORDER BY seq LIMIT ?`, collect, after, limit)
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.seq, b.seq) })
+	order.By(entries, func(a, b entry) int { return cmp.Compare(a.seq, b.seq) })
 	return entries[:min(len(entries), limit)]
 }
 

@@ -202,6 +202,9 @@ func (e *edit) derive(live []*node) {
 	}
 	// A chat that was rewound to nothing keeps a preview, so that it never looks empty.
 	for pass, candidates := range [][]*node{live, e.nodes} {
+		if pass > 0 {
+			candidates = slices.SortedFunc(slices.Values(candidates), compareAges) // the same on every device
+		}
 		if i := slices.IndexFunc(candidates, func(n *node) bool { return n.role == "user" && !n.removed && !hidden(e.bodyOf(n)) }); i >= 0 {
 			s.Preview, s.previewLive = previewOf(e.bodyOf(candidates[i])), pass == 0
 			break

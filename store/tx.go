@@ -2,7 +2,6 @@ package store
 
 import (
 	"strconv"
-	"time"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/sqlite"
@@ -89,7 +88,7 @@ func (db *database) run(write bool, fn func(*tx) error) (*tx, error) {
 				panic(failure)
 			}
 		}()
-		tx.micros = db.now().UnixMicro()
+		tx.micros = db.now()
 		if err = fn(tx); err == nil && tx.wrote {
 			err = db.conn.Reserve(tx.purpose.share())
 		}
@@ -105,8 +104,6 @@ func (db *database) run(write bool, fn func(*tx) error) (*tx, error) {
 
 // seconds is the transaction's time in Unix seconds.
 func (tx *tx) seconds() float64 { return float64(tx.micros) / 1e6 }
-
-func timeOf(seconds float64) time.Time { return time.UnixMicro(int64(seconds * 1e6)) }
 
 // position returns the newest number of the sequence that orders every write. A new message takes
 // the next as its seq, and any other change as the seq of its row in changes.

@@ -41,7 +41,7 @@ func TestSyncAsksBeforeItUploadsToAnotherHub(t *testing.T) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		hub.ServeHTTP(w, r)
 	})
-	storetest.Must(0, hub.Erase(true))
+	storetest.Must(0, hub.Erase(store.EraseOptions{Confirm: true}))
 	storetest.Must(hub.Restart()) // the tests' stores all begin with one identity
 	s.says(exitNotConfirmed, "is another hub", "sync", second)
 	s.terminal, s.stdin = true, strings.NewReader("\n")
@@ -99,7 +99,7 @@ func TestASyncThatCannotFinishSaysWhy(t *testing.T) {
 	s.says(exitFailed, "not as a chatkeep hub", "sync", "--watch", s.listen(http.NotFoundHandler()))
 
 	url, hub := s.hub(nil)
-	storetest.Must(0, hub.Erase(true))
+	storetest.Must(0, hub.Erase(store.EraseOptions{Confirm: true}))
 	s.says(exitFailed, "closed", "sync", url, "--watch", "--yes")
 	storetest.Must(hub.Restart())
 	s.env["CHATKEEP_TOKEN"] = "wrong"

@@ -18,7 +18,7 @@ func getStore(c *call) (Response, error) { return info(c.store.Info()) }
 func restartStore(c *call) (Response, error) { return info(c.store.Restart()) }
 
 func closeStore(c *call) (Response, error) {
-	if err := c.store.Erase(c.bool("confirm")); err != nil {
+	if err := c.store.Erase(store.EraseOptions{Confirm: c.bool("confirm"), Key: c.req.IdempotencyKey}); err != nil {
 		return Response{}, err
 	}
 	return getStore(c)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/internal/zipfile"
 	"github.com/chatkeep/chatkeep/store"
@@ -64,7 +65,7 @@ func openArchive(file *io.SectionReader) (*archive, error) {
 		}
 		return nil, unknownFormat(fmt.Sprintf("found a zip without conversations, which holds %d files %.60q", len(a.files), names))
 	}
-	slices.SortStableFunc(a.files, func(x, y zipfile.Entry) int { return cmp.Compare(baseName(x), baseName(y)) })
+	order.By(a.files, func(x, y zipfile.Entry) int { return cmp.Compare(baseName(x), baseName(y)) })
 	a.findMissingShards()
 	return a, nil
 }
@@ -143,7 +144,7 @@ func (a *archive) choose() {
 		}
 	}
 	if isExport {
-		slices.SortStableFunc(a.texts, func(x, y zipfile.Entry) int {
+		order.By(a.texts, func(x, y zipfile.Entry) int {
 			return cmp.Or(cmp.Compare(len(baseName(x)), len(baseName(y))), cmp.Compare(baseName(x), baseName(y)))
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/store"
 )
 
@@ -96,7 +97,7 @@ type hermesRow struct {
 // hermesRows returns the rows in transcript order, which is that of their ids.
 func hermesRows(messages []*object, session string) []hermesRow {
 	if !slices.ContainsFunc(messages, func(m *object) bool { _, ok := m.number("id"); return !ok }) {
-		slices.SortStableFunc(messages, func(a, b *object) int {
+		order.By(messages, func(a, b *object) int {
 			x, _ := a.number("id")
 			y, _ := b.number("id")
 			return cmp.Compare(x, y)

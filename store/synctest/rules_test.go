@@ -225,7 +225,7 @@ func TestAnotherHubOrAccountGetsNothingWithoutConsent(t *testing.T) {
 	other := newDevice(t, "other")
 	refused(other, elsewhere, "me", store.ErrNeedsConfirmation)
 	refused(other, home, "someone else", store.ErrNeedsConfirmation)
-	must(0, hub.Erase(true))
+	must(0, hub.Erase(store.EraseOptions{Confirm: true}))
 	refused(hub, home, "me", store.ErrClosed)
 	must(hub.Restart())
 	refused(hub, home, "me", store.ErrNeedsConfirmation)

@@ -1,0 +1,10 @@
+// Package order sorts where speed does not matter. The slices package compiles its sort again for
+// each type of element, at about 7 KB of the WebAssembly download each time.
+package order
+
+import "sort"
+
+// By sorts list, and keeps equal elements in their order.
+func By[T any](list []T, compare func(a, b T) int) {
+	sort.SliceStable(list, func(i, j int) bool { return compare(list[i], list[j]) < 0 })
+}
