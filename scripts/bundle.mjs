@@ -1,5 +1,5 @@
 // Writes the site's JavaScript, styles and assets into the folder that is the first argument.
-import { copyFile } from "node:fs/promises";
+import { copyFile, readdir, rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
@@ -17,6 +17,11 @@ const libraryBeside = {
 
 const sqlite = createRequire(import.meta.url).resolve("@sqlite.org/sqlite-wasm/sqlite3.wasm");
 
+async function remove(pattern) {
+  for (const name of await readdir(outdir)) if (pattern.test(name)) await rm(join(outdir, name));
+}
+
+await remove(/^part-/); // an earlier build's, under other hashes
 await Promise.all([
   // Left readable: it is small, and it is what an app's developer steps through.
   build({ ...common, entryPoints: { chatkeep: "client/index.ts" }, minify: false }),
@@ -34,4 +39,5 @@ await Promise.all([
     copyFile(file, join(outdir, basename(file))),
   ),
 ]);
+await remove(/^part-.*\.css$/); // main.css has their rules too
 await addOffline(outdir);

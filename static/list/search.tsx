@@ -2,8 +2,8 @@ import type { SearchHit } from "chatkeep";
 import { Search, SearchX, X } from "lucide";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { chatHref, navigate, type Route, route, withQuery } from "../route.ts";
-import { store, usePages } from "../state.ts";
-import { counted, figure, sentence, when } from "../text.ts";
+import { store, usePages, useRead } from "../state.ts";
+import { counted, figure, nameOf, sentence, when } from "../text.ts";
 import { Icon, IconButton } from "../ui/icon.tsx";
 import { Blank, More } from "../ui/page.tsx";
 import { Problem } from "../ui/problem.tsx";
@@ -76,7 +76,10 @@ export function SearchBox({ q }: { q: string }) {
 
 export function SearchResults({ q, at }: { q: string; at: Route }) {
   const [sort, setSort] = useState<"relevance" | "newest">("relevance");
-  const { pages, error, more } = usePages((cursor) => store.search(q, { sort, cursor }), `${sort} ${q}`);
+  const { pages, error, more } = usePages(
+    (cursor) => store.search(asPrefix(q), { sort, cursor }),
+    `${sort} ${q}`,
+  );
   const hits = pages?.flatMap((page) => page.results) ?? [];
   return (
     <>
@@ -109,7 +112,18 @@ export function SearchResults({ q, at }: { q: string; at: Route }) {
   );
 }
 
+/** Treats a word that is still being typed as a prefix. */
+function asPrefix(typed: string): string {
+  const word = typed.split(/\s/).at(-1) ?? "";
+  const unfinished = /[\p{L}\p{M}\p{N}]$/u.test(word) && !/^(-[^-]|OR$)/.test(word);
+  return unfinished ? `${typed}*` : typed;
+}
+
 function Hit({ hit, q, at }: { hit: SearchHit; q: string; at: Route }) {
+  const id = hit.session_id;
+  const untitled = useRead(async () => (hit.title ? undefined : store.getSession(id)), [id], {
+    session: id,
+  }).value;
   const open = hit.session_id === at.id && hit.message_id === at.query.get("message");
   return (
     <li>
@@ -118,7 +132,9 @@ function Hit({ hit, q, at }: { hit: SearchHit; q: string; at: Route }) {
         aria-current={open ? "true" : undefined}
       >
         <strong class="clip" dir="auto">
-          {hit.message_id ? hit.title || "Untitled chat" : marked(hit, Number.POSITIVE_INFINITY)}
+          {hit.message_id
+            ? hit.title || (untitled && nameOf(untitled)) || "\u00a0"
+            : marked(hit, Number.POSITIVE_INFINITY)}
         </strong>
         {hit.message_id && (
           <span class="snippet" dir="auto">

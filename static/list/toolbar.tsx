@@ -21,7 +21,12 @@ export function SelectionBar(props: { chosen: Session[]; selectAll: () => unknow
     <div class="list-bar selecting" role="toolbar" aria-label="Selection">
       <IconButton icon={X} label="Stop selecting" onClick={props.done} />
       <strong class="clip">{figure(chosen.length)} selected</strong>
-      <button type="button" class="button quiet small" onClick={() => act(props.selectAll)}>
+      <button
+        type="button"
+        class="button quiet small"
+        aria-label="Select all"
+        onClick={() => act(props.selectAll)}
+      >
         All
       </button>
       <IconButton

@@ -13,7 +13,7 @@ export function ChatLine({ session, children }: { session: Session; children?: C
         <strong class="clip" dir="auto">
           {nameOf(session)}
         </strong>
-        <span class="muted clip">
+        <span class="muted">
           {[source && sourceName(source), sizeOf(session), date].filter(Boolean).join(" · ")}
         </span>
       </a>

@@ -53,7 +53,7 @@ function SampleTour() {
       <div class="row">
         <DeleteEmpty class="button primary" always />
         <button type="button" class="button quiet" onClick={() => act(() => trash(sampleIds))}>
-          Remove the samples
+          Remove samples
         </button>
       </div>
     </section>

@@ -168,7 +168,8 @@ export async function addSample(): Promise<void> {
   if (await untouched("sample-kyoto", 6)) {
     const content =
       "Three days in Kyoto in April, staying near Gion. They like to walk, and start early to avoid crowds.";
-    await store.compact("sample-kyoto", [{ role: "system", content }], { through: "3" });
+    const timestamp = (await store.getSession("sample-kyoto")).last_active;
+    await store.compact("sample-kyoto", [{ role: "system", content, timestamp }], { through: "3" });
   }
 }
 

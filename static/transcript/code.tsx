@@ -52,7 +52,6 @@ export function Code({ text, language, label }: { text: string; language?: strin
         <span class="clip">{label ?? language}</span>
         <CopyButton text={text} label="Copy code" />
       </div>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <pre tabindex={0}>
         <code>{usable ? [coloured.spans, text.slice(coloured.text.length)] : <Excerpt text={text} />}</code>
       </pre>

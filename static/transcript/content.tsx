@@ -11,7 +11,6 @@ import { Picture } from "./picture.tsx";
 /** `open` unfolds every part, as for a search hit. With `literal`, text is a tool's output and not Markdown. */
 export function Content({ parts, open, literal }: { parts: Part[]; open: boolean; literal?: boolean }) {
   return parts.map((part, place) => (
-    // biome-ignore lint/suspicious/noArrayIndexKey: a part has no id
     <Fragment key={place}>
       {literal && part.kind === "text" ? <Data label="Output" value={part.text} /> : drawPart(part, open)}
     </Fragment>

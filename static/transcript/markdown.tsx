@@ -95,7 +95,6 @@ function drawTable({ header, rows }: Tokens.Table) {
       ),
     );
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
     <div class="table" tabindex={0}>
       <table>
         <thead>{line(header)}</thead>

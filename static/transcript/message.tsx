@@ -58,7 +58,10 @@ export function MessageView({ session, turn, message, found, reload }: MessagePr
     !ending &&
     !streaming &&
     turn.versions.length === 1 &&
-    (aside !== undefined || (row.role !== "user" && !text && parts.length > 0));
+    (aside !== undefined || (row.role !== "user" && !text));
+
+  // Some apps store scaffolding that they never show.
+  if (slight && message.hidden === true && parts.length === 0 && !found) return <div data-item />;
 
   const choices = () => [
     { label: "Copy link", icon: Link, run: () => copyLink(session.id, row.id) },
@@ -142,7 +145,7 @@ function Body(props: { parts: Part[]; role: string; aside?: string; found: boole
     parts.length > 0 ? (
       <Content parts={parts} open={found} literal={literal} />
     ) : (
-      !props.streaming && <em class="muted">No text</em>
+      !props.streaming && <em class="muted">An empty message</em>
     );
   if (!aside || (props.role === "assistant" && aside !== "Summary" && !textOf(parts) && parts.length > 0))
     return content;

@@ -5,7 +5,7 @@ export type Part =
   | { kind: "text" | "reasoning"; text: string }
   | { kind: "image"; url: string; name: string }
   | { kind: "file"; name: string; text: string; url: string }
-  | { kind: "tool"; name: string; input?: unknown; output?: unknown }
+  | { kind: "tool"; id: string; resultOnly: boolean; name: string; input?: unknown; output?: unknown }
   | { kind: "other"; name: string; value: unknown };
 
 type Fields = Record<string, unknown>;
@@ -58,6 +58,8 @@ function tool(value: unknown): Part {
   const call = { ...fields(value), ...fields(fields(value).function) };
   return {
     kind: "tool",
+    id: textIn(call.id, call.toolCallId, call.tool_use_id),
+    resultOnly: /^tool[-_]result$/.test(textIn(call.type)),
     name: textIn(call.name, call.toolName, /^tool-(.+)/.exec(textIn(call.type))?.[1], "Tool"),
     input: call.arguments ?? call.input ?? call.args,
     output: call.result ?? call.output ?? call.errorText ?? call.content,

@@ -8,7 +8,7 @@ import { Blank } from "../ui/page.tsx";
 import { act } from "../ui/toast.tsx";
 import { useValue } from "../ui/value.ts";
 import { type Branch, type Fold, fold, type Item } from "./arrange.ts";
-import { restore } from "./changes.tsx";
+import { restore, showBranch } from "./changes.tsx";
 import { Disclosure } from "./content.tsx";
 import { Markdown } from "./markdown.tsx";
 import { MessageView } from "./message.tsx";
@@ -47,10 +47,18 @@ export function Transcript({ chat: { session, outline, growing }, branch, focus,
     if (focus) viewport.goTo({ message: focus });
   }, [focus]);
 
-  const reply = outline.rows.at(-1)?.draft === "streaming" && outline.rows.at(-1)?.id;
+  // A new question, or a reply that begins, is brought into view unless another version is being read.
+  const newest = outline.rows.at(-1);
+  const wasElsewhere = useRef(branch.elsewhere);
   useLayoutEffect(() => {
-    if (reply && shown && !branch.elsewhere) viewport.goTo("end");
-  }, [reply]);
+    const begun = newest?.state === "live" && (newest.role === "user" || newest.draft === "streaming");
+    if (!begun || !shown || wasElsewhere.current) return;
+    showBranch();
+    viewport.goTo("end");
+  }, [newest?.id]);
+  useLayoutEffect(() => {
+    wasElsewhere.current = branch.elsewhere;
+  });
 
   function toggle({ key, open }: Fold) {
     toggled.set(key, !open);
@@ -78,7 +86,6 @@ export function Transcript({ chat: { session, outline, growing }, branch, focus,
 
   return (
     <div class="reading">
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <section
         class="transcript"
         aria-label="Transcript"

@@ -74,7 +74,7 @@ export function Menu({ label, choices, class: style = "icon-button", children }:
         class="menu"
         role="menu"
         aria-label={label}
-        onBeforeToggle={(event) => setOpen(event.newState === "open")}
+        onToggle={(event) => setOpen(event.newState === "open")}
         onKeyDown={move}
       >
         {open &&

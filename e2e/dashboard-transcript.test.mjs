@@ -1,0 +1,239 @@
+// How the dashboard shows a transcript, and what it lets a reader do to one.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { chat, eventually, visit } from "./dashboard.mjs";
+import { jsonl } from "./fixtures.mjs";
+import { unless } from "./hosts/index.mjs";
+import { serveSite } from "./hosts/site.mjs";
+
+describe("a transcript", { skip: unless("chromium") }, () => {
+  test("shows Markdown, code, reasoning, tool calls, images and right-to-left text", async (t) => {
+    const { page, transcript, dialog, click, see, go, sample } = await visit(t);
+    await sample();
+    await go("#/chat/sample-retry");
+    await see("jitter", transcript.locator("strong"));
+    await see("async", transcript.locator(".hljs-keyword"));
+    await click("Copy code");
+    await transcript.getByRole("button", { name: "Copied" }).waitFor();
+    assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^async function retry.*}$/s);
+    assert.equal(await transcript.getByText("A 503 passes").count(), 0);
+    await transcript.getByText("Reasoning").click();
+    await see("A 503 passes");
+
+    await go("#/chat/sample-port");
+    await transcript.getByText("Result of terminal").click();
+    await see("(LISTEN)", transcript.locator("pre"));
+    await go("#/chat/sample-kyoto");
+    await transcript.getByRole("cell", { name: "Nanzen-ji" }).waitFor();
+    await go("#/chat/sample-plant");
+    await transcript.getByRole("img").click();
+    await eventually(() => dialog.getByRole("img").evaluate((image) => image.naturalWidth), 320);
+    await go("#/chat/sample-tea");
+    assert.equal(
+      await transcript.getByRole("list").evaluate((list) => getComputedStyle(list).direction),
+      "rtl",
+    );
+  });
+
+  test("switches versions, and restores, rewinds, forks, removes and redacts", async (t) => {
+    const { page, transcript, dialog, message, click, choose, see, go, sample, run } = await visit(t);
+    const shown = () =>
+      transcript
+        .locator("article")
+        .evaluateAll((all) => all.map(({ dataset }) => `${dataset.id} ${dataset.state}`).join(", "));
+    await sample();
+    await go("#/chat/sample-sourdough");
+    await see("This chat holds 2 archived turns.");
+    await eventually(shown, "0 rewound, 1 rewound");
+    await click("Restore");
+    await eventually(shown, "0 live, 1 live");
+
+    await go("#/chat/sample-kyoto");
+    await click("4 compacted messages");
+    await see("Stay near Gion", message("1"));
+    await click("Restore");
+    await eventually(shown, "0 live, 1 live, 2 live, 3 live, 4 live, 5 live");
+
+    await choose("Message actions", "Rewind", message("2"));
+    await see("4 rewound messages");
+    await click("Undo");
+    await choose("Message actions", "Remove", message("3"));
+    await eventually(shown, "0 live, 1 live, 2 live, 4 live, 5 live");
+    await click("Restore", transcript);
+    await choose("Message actions", "Fork", message("3"));
+    await see("Three days in Kyoto (fork)", page.getByRole("heading"));
+    await eventually(shown, "0 live, 1 live, 2 live, 3 live");
+
+    await choose("Message actions", "Redact", message("2"));
+    await see("title or a reply may quote it", dialog);
+    await click("Redact", dialog);
+    await see("This message was redacted.", message("2"));
+    assert.deepEqual(await run(async (store) => (await store.search("rather avoid")).results), []);
+
+    await go("#/chat/sample-retry");
+    await see("2 / 2");
+    await click("Previous version");
+    await eventually(shown, "0 live, 1 rewound");
+    await click("Restore this version");
+    await eventually(shown, "0 live, 1 live");
+    await click("Next version");
+    await eventually(shown, "0 live, 2 rewound, 3 rewound, 4 rewound");
+
+    // A turn that is sent while rewound ones are on show takes their place.
+    await click("Restore this version");
+    await eventually(shown, "0 live, 2 live, 3 live, 4 live");
+    await choose("Message actions", "Rewind", message("3"));
+    await eventually(shown, "0 live, 2 live");
+    await go("#/chat/sample-retry?message=4");
+    await eventually(shown, "0 live, 2 live, 3 rewound, 4 rewound");
+    await run((store) => store.append("sample-retry", [{ id: "new", role: "user", content: "And then?" }]));
+    await eventually(shown, "0 live, 2 live, new live");
+  });
+
+  test("of thousands of turns keeps few on the page, holds the reader's place, and follows a stream", async (t) => {
+    const { page, transcript, message, click, choose, see, go, load, run } = await visit(t);
+    await load(
+      jsonl([
+        chat(
+          "long",
+          1,
+          Array.from({ length: 5000 }, (_, n) => `Turn ${n}${"\n\nmore".repeat(n % 4)}`),
+        ),
+      ]),
+    );
+    const inView = (id) => () =>
+      message(id).evaluate(
+        (turn) => turn.getBoundingClientRect().top > 0 && turn.getBoundingClientRect().bottom < innerHeight,
+      );
+    await go("#/chat/long");
+    await eventually(inView("m4999"), true);
+    await go("#/chat/long?message=m2500");
+    await eventually(inView("m2500"), true);
+
+    for (const by of [-900, 900]) {
+      const jumps = await transcript.evaluate(scrollFar, by);
+      assert.deepEqual(jumps, []);
+      assert.ok((await transcript.locator("article").count()) < 100);
+      assert.equal(await message("m2500").count(), by < 0 ? 0 : 1);
+    }
+    await choose("Chat actions", "Go to the start");
+    await eventually(inView("m0"), true);
+    await click("Go to the latest message");
+    await eventually(inView("m4999"), true);
+
+    const stream = (patch) => run((store, patch) => store.patchDraft("long", "reply", patch), patch);
+    await stream({
+      seq: 1,
+      ops: [
+        { op: "set", path: "/role", value: "assistant" },
+        { op: "set", path: "/content", value: "Once" },
+      ],
+    });
+    await page.locator("article[aria-busy]").getByText("Once").waitFor();
+    await stream({ seq: 2, ops: [{ op: "append", path: "/content", text: " upon\n\na\n\nlong\n\ntime" }] });
+    await see("time", message("reply"));
+    await eventually(inView("reply"), true);
+    await run((store) => store.close());
+    await see("Interrupted", message("reply"));
+  });
+
+  test("full of HTML, script and links is inert, and asks for nothing until an image is clicked", async (t) => {
+    const elsewhere = await serveSite();
+    t.after(elsewhere.stop);
+    const bait = `${elsewhere.url}/icon.svg`;
+    const { page, url, transcript, click, see, go, run } = await visit(t);
+    const requests = [];
+    page.on("request", (request) => requests.push(request.url()));
+    const foreign = () =>
+      requests.filter((address) => !address.startsWith(url) && !address.startsWith("data:"));
+
+    const tags = `<script>ran = 1</script><img src="${bait}" onerror="ran = 1"><svg onload="ran = 1"><image href="${bait}"/></svg>`;
+    const texts = [
+      tags,
+      `inline ${tags} <iframe src="${bait}"></iframe> <a href="javascript:ran = 1">tag</a> &lt;b&gt;bold&lt;/b&gt;`,
+      `<style>@import "${bait}"; body { display: none }</style><link rel="stylesheet" href="${bait}"><meta http-equiv="refresh" content="0;${bait}">`,
+      `<form action="${bait}"><input autofocus onfocus="ran = 1"></form><video poster="${bait}"></video><base href="${bait}">`,
+      "[a](javascript:ran=1) [b](JaVaScRiPt:ran=1) [c](&#106;avascript:ran=1) [d](data:text/html,x) <javascript:ran=1> [e](#token=x) [f][r]\n\n[r]: vbscript:x",
+      `![remote](${bait}) ![relative](/api/sessions) ![script](javascript:ran=1) [safe](${bait})`,
+      `\`\`\`html\n${tags}\n\`\`\`\n\n\`\`\`${tags}\nx\n\`\`\`\n\n\`\`\`constructor\nx\n\`\`\``,
+      `${">".repeat(5000)} deep`,
+    ];
+    const picture = `data:image/svg+xml,${encodeURIComponent(`<svg xmlns="http://www.w3.org/2000/svg" onload="top.ran = 1"><image href="${bait}"/></svg>`)}`;
+    const odd = {
+      role: "assistant",
+      model: { type: "img", props: { src: bait } },
+      reasoning: tags,
+      content: [
+        null,
+        7,
+        [],
+        { type: "image_url", image_url: { url: picture } },
+        { type: "text", text: {} },
+        ...texts,
+      ],
+      tool_calls: [null, { function: { name: tags, arguments: tags }, result: tags }],
+      attachments: [
+        { name: tags, url: "javascript:ran = 1" },
+        { name: "x.html", text: tags },
+      ],
+    };
+    await run(
+      async (store, [title, odd]) => {
+        await store.createSession({
+          id: "hostile",
+          title,
+          source: title,
+          model: title,
+          system_prompt: title,
+        });
+        await store.append("hostile", [
+          { role: title, content: title },
+          { id: "odd", ...odd },
+        ]);
+      },
+      [tags, odd],
+    );
+    await go("#/chat/hostile?message=odd&q=onerror");
+    await see("<b>bold</b>", transcript);
+    await see("script", transcript.locator(".hljs-name"));
+    await see("onerror", page.locator("mark"));
+
+    assert.equal(
+      await page.locator("body :is(script, iframe, style, link, meta, base, video, image, b)").count(),
+      0,
+    );
+    assert.deepEqual(
+      await transcript.locator("a").evaluateAll((links) => links.map(({ href, rel }) => [href, rel])),
+      [[bait, "noopener noreferrer"]],
+    );
+    assert.equal(await page.evaluate(() => globalThis.ran), undefined);
+    assert.deepEqual(foreign(), []);
+    assert.deepEqual(
+      requests.filter((address) => address.includes("/api/")),
+      [],
+    );
+
+    await click(`Load image from ${new URL(bait).host}`);
+    await eventually(foreign, [bait]);
+  });
+});
+
+/** Scrolls in steps, and gives the turns that did not move by exactly as much as was scrolled. */
+async function scrollFar(scroller, by) {
+  const frame = () => new Promise(requestAnimationFrame);
+  const room = () =>
+    by < 0 ? scroller.scrollTop : scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+  const jumps = [];
+  while (room() < Math.abs(by)) await frame();
+  for (let step = 0; step < 12; step++) {
+    scroller.scrollBy(0, by);
+    const turn = [...scroller.querySelectorAll("article")].find(
+      (one) => one.getBoundingClientRect().top > 100,
+    );
+    const { top } = turn.getBoundingClientRect();
+    do await frame();
+    while (room() < Math.abs(by));
+    if (Math.abs(turn.getBoundingClientRect().top - top) > 2) jumps.push(turn.dataset.id);
+  }
+  return jumps;
+}

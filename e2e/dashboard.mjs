@@ -1,0 +1,94 @@
+// What the dashboard's tests share: one browser for a file, and for each test a site with a store of its own.
+import assert from "node:assert/strict";
+import { after } from "node:test";
+import { isDeepStrictEqual } from "node:util";
+import { startChromium } from "./hosts/chromium.mjs";
+import { serveSite } from "./hosts/site.mjs";
+import { until } from "./hosts/support.mjs";
+
+let starting;
+after(async () => (await starting)?.close());
+
+/** Opens the dashboard, by default on a new origin. The test fails if the page throws or breaks its policy. */
+export async function visit(t, url) {
+  if (!url) {
+    const site = await serveSite();
+    t.after(site.stop);
+    url = `${site.url}/`;
+  }
+  starting ??= startChromium(undefined, {
+    serviceWorkers: "block",
+    permissions: ["clipboard-read", "clipboard-write"],
+    locale: "en-US",
+  });
+  const page = await (await starting).newPage();
+  page.setDefaultTimeout(60_000);
+  const errors = [];
+  page.on("pageerror", (error) => errors.push(error.stack));
+  page.on(
+    "console",
+    (message) => /Content Security Policy/.test(message.text()) && errors.push(message.text()),
+  );
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(errors, []);
+  });
+  await page.goto(url);
+  return dashboardOn(page, url);
+}
+
+function dashboardOn(page, url) {
+  const main = page.getByRole("main");
+  const click = (name, within = page) => within.getByRole("button", { name, exact: true }).last().click();
+  /** Runs `fn(store, argument)` on the page's store, as another app on its origin would. */
+  const run = (fn, argument) =>
+    page.evaluate(`(async () => {
+      globalThis.other ??= import("./chatkeep.js").then(({ open }) => open("default"));
+      return (${fn})(await other, ${JSON.stringify(argument)});
+    })()`);
+  return {
+    page,
+    url,
+    main,
+    click,
+    run,
+    dialog: page.getByRole("dialog"),
+    transcript: page.getByRole("region", { name: "Transcript" }),
+    chats: page.getByRole("list", { name: "Chats", exact: true }),
+    message: (id) => page.locator(`article[data-id="${id}"]`),
+    see: (text, within = page) => within.getByText(text).first().waitFor(),
+    go: (hash) => page.evaluate((hash) => location.assign(hash), hash),
+    load: (file) => run((store, file) => store.import(file), file),
+    async choose(menu, item, within = page) {
+      await click(menu, within);
+      await page.getByRole("menuitem", { name: item }).click();
+    },
+    async sample() {
+      await click("Try a sample history");
+      await page.getByText("Try the sweep").waitFor();
+    },
+  };
+}
+
+/** Waits until `read` gives `expected`. */
+export async function eventually(read, expected) {
+  let actual;
+  await until("the page shows what is expected", async () => {
+    actual = await read();
+    return isDeepStrictEqual(actual, expected);
+  }).catch(() => assert.deepEqual(actual, expected));
+}
+
+export const texts = (locator) => () => locator.allTextContents();
+
+/** A Hermes record of a chat that ended so many days ago. Its turns are "user" and "assistant" in turn. */
+export function chat(id, daysAgo, turns, fields) {
+  const timestamp = Date.now() / 1000 - daysAgo * 86_400;
+  const messages = turns.map((content, n) => ({
+    id: `m${n}`,
+    role: n % 2 ? "assistant" : "user",
+    content,
+    timestamp,
+  }));
+  return { id, title: id, source: "cli", started_at: timestamp, ended_at: timestamp, messages, ...fields };
+}
