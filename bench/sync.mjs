@@ -50,7 +50,7 @@ async function startHub(kind, stops) {
 }
 
 async function startBrowser(stops) {
-  const browser = await startChromium();
+  const browser = await startChromium(join(folder, `profile-${made++}`));
   stops.push(() => browser.close());
   const device = await Device.open(browser, site, "bench");
   return Object.assign(device, { growth: await watchTabs(browser) });
