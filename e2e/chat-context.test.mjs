@@ -60,6 +60,7 @@ const exchange = [
   assistant("It rains."),
 ];
 const input = { city: "Oslo" };
+const toolInvocation = { state: "result", toolCallId: "x", toolName: "sky", args: input, result: "rain" };
 
 for (const [shape, messages] of Object.entries({
   "the AI SDK's parts": [
@@ -75,6 +76,13 @@ for (const [shape, messages] of Object.entries({
         { type: "dynamic-tool", toolName: "sea", toolCallId: "y", state: "input-streaming" },
         { type: "data-chart", data: [1] },
       ],
+    },
+  ],
+  "the AI SDK's older parts, which say a call twice": [
+    {
+      role: "assistant",
+      parts: [text("Looking."), { type: "tool-invocation", toolInvocation }, text("It rains.")],
+      toolInvocations: [toolInvocation],
     },
   ],
   "Anthropic's blocks": [
@@ -115,7 +123,7 @@ test("images and files go in where an endpoint takes them, and are named elsewhe
       user([{ type: "image_url", image_url: { url: "file-service://file-1" } }]),
     ]),
     [
-      user([text("See"), picture, text("[Attachment: notes.txt]\nBuy milk")]),
+      user([text("[Attachment: notes.txt]\nBuy milk"), text("See"), picture]),
       assistant("[Image]"),
       user("[Image]"),
     ],
