@@ -117,7 +117,7 @@ export class Chatkeep {
   }
 
   /** Unbinds a client's sessions. It ends none of them. */
-  async detach(client = this.client): Promise<{ detached: number }> {
+  async detach(client = this.client): Promise<T.Detached> {
     if (client === this.client) this.#attached.clear();
     return this.#write("POST", `/api/clients/${segment(client)}/detach`);
   }
@@ -182,12 +182,12 @@ export class Chatkeep {
     messageId: string,
     message: T.NewMessage,
     options?: T.ReviseOptions,
-  ): Promise<T.Written> {
+  ): Promise<T.WrittenMessages> {
     return this.#write("PUT", messagePath(id, messageId), { ...options, message });
   }
 
   /** Reads a message's earlier bodies, oldest first. */
-  async listRevisions(id: string, messageId: string): Promise<{ revisions: T.Message[] }> {
+  async listRevisions(id: string, messageId: string): Promise<T.Revisions> {
     return this.#read(`${messagePath(id, messageId)}/revisions`);
   }
 
@@ -303,7 +303,7 @@ export class Chatkeep {
   }
 
   /** Rebuilds the search index from the messages. */
-  reindex(): Promise<{ ok: true }> {
+  reindex(): Promise<{ ok: boolean }> {
     return this.#write("POST", "/api/reindex");
   }
 

@@ -145,6 +145,14 @@ export interface MessagePage {
   compactions?: Compaction[];
 }
 
+export interface Revisions {
+  revisions: Message[];
+}
+
+export interface Detached {
+  detached: number;
+}
+
 export interface WriteOptions {
   /** The write fails as `stale` unless this is the session's version. */
   expected_version?: string;
@@ -222,13 +230,14 @@ export interface Change {
 }
 
 export interface StoreInfo {
+  ok: boolean;
   identity: string;
   closed: boolean;
 }
 
 /** Limits a sweep to what a preview showed and has not changed since. */
 export interface Selection {
-  token?: string;
+  token?: string | null;
   ids?: string[];
 }
 
@@ -266,7 +275,8 @@ export interface Pruned {
   matched: number;
   removed: number;
   sessions: Session[];
-  token: string;
+  /** Null after a call that gave `ids`, or was sent again. */
+  token: string | null;
 }
 
 export interface MaintenanceOptions {

@@ -1,6 +1,7 @@
 // What a test holds: one store on any host, spoken to in raw requests. It shares no code with the
 // client library, so that it checks the documented routes and not our reading of them.
 import assert from "node:assert/strict";
+import { assertDescribed } from "./described.mjs";
 
 export const MINUTE = 60;
 export const HOUR = 60 * MINUTE;
@@ -67,7 +68,9 @@ export class Driver {
     const { status, type, text } = await this.send(line, body, headers);
     assert.equal(status, 200, `${line} answered ${status} ${text.slice(0, 300)}`);
     assert.match(type, /^application\/json/);
-    return JSON.parse(text);
+    const reply = JSON.parse(text);
+    assertDescribed(line, reply);
+    return reply;
   }
 
   /** Returns the detail of a request that must fail with `code`. */

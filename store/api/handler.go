@@ -1,7 +1,6 @@
 package api
 
 import (
-	"net/url"
 	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -65,6 +64,8 @@ func (c *call) once(r *Route) Response {
 		// A receipt that is a string names the session that was the reply.
 		if id := rawjson.Unquote(rawjson.View(receipt)); id != "" {
 			res, err = c.session(st.Session(id))
+		} else if r.again != nil {
+			res, err = r.again(st, rawjson.View(receipt))
 		}
 	}
 	if err != nil {
@@ -87,8 +88,8 @@ func findRoute(method, path string) (*Route, []string, error) {
 		}
 		for j, id := range ids {
 			var err error
-			if ids[j], err = url.PathUnescape(id); err != nil {
-				return nil, nil, store.ErrInvalid.With("the path is not escaped properly: %v", err)
+			if ids[j], err = unescape(id); err != nil {
+				return nil, nil, err
 			}
 		}
 		return r, ids, nil

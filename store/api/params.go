@@ -3,7 +3,6 @@ package api
 import (
 	"encoding/json"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,9 +82,9 @@ func (c *call) parseQuery(r *Route, query string) error {
 	if query == "" {
 		return nil
 	}
-	values, err := url.ParseQuery(query)
+	values, err := queryValues(query)
 	if err != nil {
-		return store.ErrInvalid.With("the query: %v", err)
+		return err
 	}
 	for name, texts := range values {
 		value := texts[len(texts)-1]

@@ -3,6 +3,8 @@ package api
 import (
 	"slices"
 	"strings"
+
+	"github.com/chatkeep/chatkeep/store"
 )
 
 // Route is one entry of the route table.
@@ -13,6 +15,8 @@ type Route struct {
 	Params []Param
 
 	run func(*call) (Response, error)
+	// again, if set, makes the reply to a repeat from its receipt.
+	again func(st *store.Store, receipt string) (Response, error)
 	// rawBody says that the body is a file and not parameters.
 	rawBody bool
 	// keyless says that the route is safe to repeat as it is, and keeps no receipt.
@@ -37,6 +41,11 @@ func of(t Type, names ...string) []Param {
 func takingFile(r Route) Route {
 	r.rawBody = true
 	return keyless(r)
+}
+
+func repeatedBy(again func(*store.Store, string) (Response, error), r Route) Route {
+	r.again = again
+	return r
 }
 
 func keyless(r Route) Route {
@@ -77,9 +86,9 @@ var Routes = []Route{
 	route("GET /api/sessions/empty/count", previewEmpty),
 	route("DELETE /api/sessions/empty", sweepEmpty, scoped),
 	route("POST /api/sessions/bulk-delete", bulkDelete, of(Strings, "ids")),
-	route("POST /api/sessions/prune", prune, scoped, of(Number, "older_than_days"),
+	repeatedBy(prunedAgain, route("POST /api/sessions/prune", prune, scoped, of(Number, "older_than_days"),
 		of(String, "source", "end_reason", "model_like", "title_like"),
-		of(Int, "min_messages", "max_messages"), of(Bool, "include_archived", "dry_run")),
+		of(Int, "min_messages", "max_messages"), of(Bool, "include_archived", "dry_run"))),
 	route("POST /api/maintenance", maintain, of(Bool, "dry_run"),
 		of(Number, "reap_after_seconds", "ghost_after_hours", "never_active_after_days", "trash_after_days")),
 	route("GET /api/trash", listTrash, paged),
@@ -88,6 +97,7 @@ var Routes = []Route{
 	route("DELETE /api/trash/{id}", purge),
 	route("GET /api/audit", audit, paged, of(String, "session_id")),
 	route("GET /api/check", check),
+	route("GET /api/openapi.json", describe),
 	route("GET /api/changes", changes, of(Int, "since")),
 	takingFile(route("POST /api/sync", serveSync)),
 	route("GET /api/sync", syncState),

@@ -81,18 +81,35 @@ func prune(c *call) (Response, error) {
 	if c.bool("dry_run") {
 		removed = 0
 	}
-	finish := func(w rawjson.Writer, token string) []byte {
-		w.Bool("ok", true)
-		w.Int("matched", int64(p.Count))
-		w.Int("removed", int64(removed))
-		w.StringOrNull("token", token)
-		return w.End()
+	// The receipt has neither titles nor the token, which holds the filter's text.
+	receipt := rawjson.Begin(nil)
+	receipt.Int("matched", int64(p.Count))
+	receipt.List("ids", len(p.Sessions), func(dst []byte, i int) []byte { return rawjson.AppendString(dst, p.Sessions[i].ID) })
+	c.receipt = receipt.End()
+	return pruned(p, removed), err
+}
+
+func pruned(p store.Preview, removed int) Response {
+	w := beginSessions(p.Sessions)
+	w.Bool("ok", true)
+	w.Int("matched", int64(p.Count))
+	w.Int("removed", int64(removed))
+	w.StringOrNull("token", p.Token)
+	return ok(w.End())
+}
+
+// prunedAgain answers a repeat with the sessions as they are now, less any that have been purged.
+func prunedAgain(st *store.Store, receipt string) (Response, error) {
+	r := rawjson.Read(receipt, 0)
+	p := store.Preview{Count: int(r.Count("matched"))}
+	for id := range rawjson.Strings(r.Raw("ids", rawjson.Array)) {
+		if s, err := st.Session(id); err == nil {
+			p.Sessions = append(p.Sessions, s)
+		} else if !store.ErrNotFound.Is(err) {
+			return Response{}, err
+		}
 	}
-	// A repeat gets each session's id alone, and no token, which holds the filter's text.
-	ids := rawjson.Begin(nil)
-	rawjson.Objects(&ids, "sessions", p.Sessions, func(w *rawjson.Writer, s store.Session) { w.String("id", s.ID) })
-	c.receipt = finish(ids, "")
-	return ok(finish(beginSessions(p.Sessions), p.Token)), err
+	return pruned(p, p.Count), nil
 }
 
 func maintain(c *call) (Response, error) {
