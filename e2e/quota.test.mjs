@@ -89,10 +89,10 @@ async function fillUp([session, word]) {
 /** Takes what is left of the quota, as the rest of an app might. */
 async function takeTheRest() {
   const root = await navigator.storage.getDirectory();
-  for (let size = 1 << 24; size >= 256; size /= 2) {
+  for (let size = 1 << 30; size >= 256; size /= 2) {
     try {
       const file = await (await root.getFileHandle(`other-${size}`, { create: true })).createWritable();
-      await file.write(new Uint8Array(size));
+      await file.truncate(size);
       await file.close();
     } catch (error) {
       if (error.name !== "QuotaExceededError") throw error;

@@ -217,6 +217,7 @@ func TestAStoreAtItsHostsLimitCanStillBeTrashedAndPurged(t *testing.T) {
 	staysFull(t, s)
 	must(s.DeleteSession("large"))
 	must(0, s.Purge("large"))
+	equal(t, s.Texts(`SELECT rowid FROM _reserve`), nil)
 	s.Chat("again", "")
 	if n := fillUp(t, s, "again"); n < 800 {
 		t.Fatalf("only %d turns fit after the purge", n)

@@ -64,5 +64,10 @@ func (Managed) Discard(drop func()) error {
 	return nil
 }
 
-// Reclaim implements [Conn.Reclaim], by doing nothing.
-func (Managed) Reclaim() error { return nil }
+// Reclaim implements [Conn.Reclaim]. All it can give back is a reserve that is no longer needed.
+func (m Managed) Reclaim() error {
+	if m.Size() < m.From {
+		return m.Release()
+	}
+	return nil
+}

@@ -29,7 +29,7 @@ type Conn interface {
 	Discard(drop func()) error
 
 	// Reclaim gives free pages back and empties the log, so that erased text leaves the disk.
-	// It runs outside a transaction, and does nothing where the host owns the file.
+	// It runs outside a transaction, and cannot do that where the host owns the file.
 	Reclaim() error
 
 	// Close releases the database.
