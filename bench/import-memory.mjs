@@ -63,7 +63,7 @@ const hosts = {
       await page.goto(`${site.url}/blank.html`);
       await page.setContent("<input type=file>");
       await page.setInputFiles("input", file);
-      const growth = await watchTabs(browser);
+      const growth = await watchTabs(await browser.browser().newBrowserCDPSession());
       await page.evaluate(async () => {
         globalThis.store = await (await import("/chatkeep.js")).open("bench");
       });

@@ -16,9 +16,8 @@ export function watchProcess(child) {
   return () => peak;
 }
 
-/** Watches Chromium's tabs. The function that it returns gives the most that one has grown, and from what. */
-export async function watchTabs(browser) {
-  const session = await browser.browser().newBrowserCDPSession();
+/** Watches Chromium's tabs over its DevTools session. The result gives the most that one has grown, and from what. */
+export async function watchTabs(session) {
   const { processInfo } = await session.send("SystemInfo.getProcessInfo");
   const renderers = processInfo.filter(({ type }) => type === "renderer").map(({ id }) => id);
   const before = renderers.map((pid) => memory(pid, "VmRSS"));

@@ -7,7 +7,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { startChromium } from "../e2e/hosts/chromium.mjs";
+import { startFreezableChromium } from "../e2e/hosts/chromium.mjs";
 import { bundle, start } from "../e2e/hosts/deployed.mjs";
 import { serveSite } from "../e2e/hosts/site.mjs";
 import { scratch, TOKEN } from "../e2e/hosts/support.mjs";
@@ -50,10 +50,14 @@ async function startHub(kind, stops) {
 }
 
 async function startBrowser(stops) {
-  const browser = await startChromium(join(folder, `profile-${made++}`));
+  const browser = await startFreezableChromium({
+    userDataDir: join(folder, `profile-${made++}`),
+    networkEnabled: false, // or the tab keeps every request and reply for DevTools
+    protocolTimeout: 0,
+  });
   stops.push(() => browser.close());
   const device = await Device.open(browser, site, "bench");
-  return Object.assign(device, { growth: await watchTabs(browser) });
+  return Object.assign(device, { growth: await watchTabs(await browser.target().createCDPSession()) });
 }
 
 /** Each does a first sync, and gives the messages that travelled and its peak memory. */

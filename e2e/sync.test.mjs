@@ -155,7 +155,8 @@ describe("sync", { skip, timeout: 300_000 }, () => {
       const sent = () => relay.exchanges.filter(({ headers }) => headers.authorization.endsWith(other));
       await signIn([other]);
       await laptop.say("s", `for ${other}`);
-      assert.match((await laptop.reaches("needs_consent")).error, /another account/);
+      const { state, error } = await laptop.status({ after: "now" });
+      assert.equal(state, "needs_consent", error);
       await assert.rejects(laptop.status({ after: "synced" }), /another account/);
       assert.doesNotMatch(JSON.stringify(sent().map(({ sent }) => sent)), /session|message/);
       assert.equal((await laptop.status({ after: "consent" })).state, "synced");

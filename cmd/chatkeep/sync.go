@@ -85,7 +85,7 @@ type syncer struct {
 	store         *store.Store
 	watching, yes bool
 
-	// reached says that the run has been in step once, so the address is a hub's.
+	// reached says that the address has answered as the store's hub.
 	reached bool
 	// pushed and pulled count the messages since the last report.
 	pushed, pulled int64
@@ -140,7 +140,6 @@ func (s *syncer) settle() error {
 		failure, fromHub := errors.AsType[*syncFailure](err)
 		switch {
 		case err == nil:
-			s.reached = true
 			return nil
 		case s.ctx.Err() != nil:
 			return s.ctx.Err()
@@ -213,7 +212,8 @@ func (s *syncer) post(request []byte) ([]byte, error) {
 }
 
 func (s *syncer) note(p store.SyncProgress) {
-	s.last, s.pushed, s.pulled = p, s.pushed+int64(p.Pushed), s.pulled+int64(p.Pulled)
+	s.reached, s.last = true, p
+	s.pushed, s.pulled = s.pushed+int64(p.Pushed), s.pulled+int64(p.Pulled)
 	if p.Done || p.Pushed+p.Pulled > 0 { // a hub may answer a greeting and still refuse every upload
 		s.failures = 0
 	}

@@ -12,8 +12,13 @@ export function startChromium(profile = scratch(), options = {}) {
 }
 
 /** Starts Chromium through Puppeteer. Playwright keeps every page in the foreground, where none freezes. */
-export function startFreezableChromium() {
-  return puppeteer.launch({ executablePath: executable(), args: ["--no-sandbox"], userDataDir: scratch() });
+export function startFreezableChromium(options) {
+  return puppeteer.launch({
+    executablePath: executable(),
+    args: ["--no-sandbox"],
+    userDataDir: options?.userDataDir ?? scratch(),
+    ...options,
+  });
 }
 
 export async function launch(options) {
