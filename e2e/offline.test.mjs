@@ -1,6 +1,6 @@
 // The dashboard as an app: under a sub-path, with the network off, and through an update.
 import assert from "node:assert/strict";
-import { appendFileSync, cpSync, readdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { addOffline } from "../scripts/offline.mjs";
@@ -13,10 +13,11 @@ import { hostSite } from "./offline-host.mjs";
 const SEALED = "chatkeep-sealed.test";
 
 /** A copy of the site whose scripts end in the release's name, with a chunk that no other release has. */
-async function release(name) {
+async function release(name, from = built("site")) {
   const folder = scratch();
-  cpSync(built("site"), folder, { recursive: true });
+  cpSync(from, folder, { recursive: true });
   for (const file of ["main.js", "chatkeep-worker.js"]) appendFileSync(join(folder, file), `\n//${name}`);
+  rmSync(join(folder, "part-first.js"), { force: true });
   for (const file of [SEALED, `part-${name}.js`]) writeFileSync(join(folder, file), `//${name}`);
   await addOffline(folder);
   return folder;
@@ -93,7 +94,7 @@ describe("the installed app", { timeout: 300_000 }, () => {
   });
 
   test("does not take up a release that has only half arrived", async () => {
-    const half = await release("half");
+    const half = await release("half", first);
     cpSync(join(first, "main.js"), join(half, "main.js"));
     host.folder = half;
     assert.equal(await update(chat), "redundant");
@@ -101,7 +102,7 @@ describe("the installed app", { timeout: 300_000 }, () => {
   });
 
   test("updates without stranding an open tab, and then drops the old files", async () => {
-    host.folder = await release("second");
+    host.folder = await release("second", first);
     host.asked.length = 0;
     assert.equal(await update(chat), "activated");
     assert.ok(host.asked.includes("main.js") && !host.asked.includes("chatkeep.wasm"));
