@@ -22,6 +22,7 @@ func (s *Store) Once(key string, request [][]byte, write func(*Store) (receipt [
 	for _, part := range request {
 		sum = crc32.Update(sum, crc32.IEEETable, part)
 	}
+	sum &= 0xffff // enough to catch a mistake, and little to test guesses against after a redaction
 	receipt, err = update(s, func(tx *tx) (receipt []byte, err error) {
 		expired := tx.seconds() - day
 		same := true

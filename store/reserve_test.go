@@ -136,6 +136,32 @@ func TestAFullDiskRefusesWritesAndStillLetsTheUserMakeRoom(t *testing.T) {
 	}
 }
 
+func TestAPurgeOnAnotherDeviceMakesRoomOnAFullOne(t *testing.T) {
+	for _, fullIsHub := range []bool{true, false} {
+		disk := new(faultvfs.Disk)
+		full, other := mount(t, disk, "full"), storetest.New(t)
+		hub, client := full, other
+		if !fullIsHub {
+			hub, client = other, full
+		}
+		sync := func() {
+			post := func(request []byte) ([]byte, error) { return hub.ServeSync(request, "me") }
+			must(0, client.Sync(store.SyncOptions{URL: "hub"}, post, nil))
+		}
+		full.Chat("kept", "a")
+		other.Chat("large", strings.Repeat("="+strings.Repeat("x", 2000)+" ", 300))
+		sync()
+		disk.Capacity = disk.Used()
+		fillUp(t, full, "kept")
+		sync()
+
+		must(other.DeleteSession("large"))
+		must(0, other.Purge("large"))
+		sync()
+		must(full.Append("kept", turns("fits="+strings.Repeat("y", 100_000)), store.AppendOptions{}))
+	}
+}
+
 func TestAPurgeInStepsIsNeverSeenHalfDone(t *testing.T) {
 	disk := crowded(t)
 	s := mount(t, disk, "id")

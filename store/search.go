@@ -153,6 +153,9 @@ func (f *finder) args(from, through int64, more ...any) []any {
 
 func (f *finder) page(limit int, cursor []float64) *SearchPage {
 	from, through := int64(0), f.position()
+	if f.recipe != fulltext.Recipe {
+		f.indexed = 0 // another release prepared its text, so every row is read
+	}
 	if f.SessionID != "" {
 		f.query(`SELECT min(m.seq), max(m.seq) FROM sessions s JOIN messages m ON m.session = s.key WHERE s.id = ?`,
 			func(r sqlite.Row) { from, through = r.Int(0), r.Int(1) }, f.SessionID)
@@ -185,7 +188,7 @@ func (f *finder) best(from, through int64, limit int, cursor []float64) (page []
 				// The index keeps no lengths, so bm25 cannot prefer the shorter of two messages by itself.
 				oldest, window = r.Int(0), append(window, candidate{r.Int(0), -r.Float(1) / math.Sqrt(math.Sqrt(math.Sqrt(float64(r.Int(2))+200)))})
 			}, f.args(from, through, rankWindow)...)
-		full := len(window) == rankWindow
+		full := len(window) == rankWindow && f.indexed > 0
 		if first {
 			window = f.withOthers(window, from, through, 0)
 		}
@@ -239,6 +242,7 @@ func (f *finder) withOthers(found []candidate, from, through int64, weight float
 	if !f.scan {
 		return found
 	}
+	found = slices.DeleteFunc(found, func(c candidate) bool { return c.id > f.indexed })
 	var rows []candidate
 	f.query(`
 		SELECT m.seq, m.timestamp FROM messages m CROSS JOIN sessions s ON s.key = m.session

@@ -175,5 +175,8 @@ func TestAnIndexFromAnotherReleaseIsRebuiltBeforeItIsTrusted(t *testing.T) {
 	s.Chat("s", "a=heron")
 	must(0, s.SQL(`INSERT INTO message_index (rowid, t0) VALUES (2, 'noreh')`))
 	must(0, s.SQL(`UPDATE chatkeep SET indexed = 2, recipe = 'backwards'`))
-	equal(t, []string{found(s, "heron"), found(s, "noreh")}, []string{"a", ""})
+	for _, unwritable := range []string{"ON", "OFF"} {
+		must(0, s.SQL(`PRAGMA query_only = `+unwritable))
+		equal(t, []string{found(s, "heron"), found(s, "noreh")}, []string{"a", ""})
+	}
 }

@@ -177,7 +177,12 @@ func (s *Store) SyncReply(reply []byte) (SyncProgress, error) {
 		return SyncProgress{}, ErrInvalid.With("the sync message was refused: it is not a hub's reply")
 	}
 	stuck := false
-	p, err := update(s, func(tx *tx) (p SyncProgress, err error) {
+	var before *conversation
+	p, err := freeing(s, e.purpose(), func(tx *tx) (p SyncProgress, err error) {
+		if before == nil {
+			before = new(tx.conversation)
+		}
+		tx.conversation = *before // on a full disk this runs again
 		c, l := &tx.conversation, tx.link()
 		c.fruitless++
 		stuck = c.fruitless > maxFruitless

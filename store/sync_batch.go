@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -201,6 +202,17 @@ func (tx *tx) receive(b batch, source int64) (missing []string, err error) {
 		tx.merge(r, source)
 	}
 	return nil, nil
+}
+
+// purpose lets a batch without messages into a full store, so that deletions elsewhere make room here.
+func (b batch) purpose() purpose {
+	switch {
+	case b.messages() > 0:
+		return storing
+	case slices.ContainsFunc(b.records, func(r Record) bool { return r.absent }):
+		return erasing
+	}
+	return tidying
 }
 
 // bodies yields every body in the batch.

@@ -13,7 +13,7 @@ func (s *Store) ServeSync(request []byte, account string) ([]byte, error) {
 	if req.tag == 0 {
 		return nil, ErrInvalid.With("the sync message was refused: it has no tag")
 	}
-	reply, err := update(s, func(tx *tx) (reply *envelope, err error) {
+	reply, err := freeing(s, req.purpose(), func(tx *tx) (reply *envelope, err error) {
 		reply = &envelope{exchange: req.exchange, hub: tx.info().Identity, account: account}
 		if req.hub != reply.hub || !tx.vouchesFor(req.mark) || req.pull.after > req.mark.position {
 			reply.reset, reply.restarted = true, tx.int(`SELECT restarted FROM chatkeep`) != 0
