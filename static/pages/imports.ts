@@ -26,25 +26,31 @@ export function enqueue(files: File[], restoreDeleted = false): void {
     (file): Job => ({ id: ++lastId, file, cancel: new AbortController(), state: "waiting" }),
   );
   jobs.set([...added, ...jobs.get().filter(({ file }) => !files.includes(file))]);
-  for (const job of added) queue = queue.then(() => run(job, restoreDeleted));
+  for (const job of added) {
+    job.cancel.signal.onabort = () => update(job, { state: "cancelled" });
+    queue = queue.then(() => run(job, restoreDeleted));
+  }
+}
+
+function update({ id }: Job, changes: Partial<Job>): void {
+  jobs.set(jobs.get().map((job) => (job.id === id ? { ...job, ...changes } : job)));
 }
 
 async function run(job: Job, restore_deleted: boolean): Promise<void> {
   const { signal } = job.cancel;
-  const update = (changes: Partial<Job>) =>
-    jobs.set(jobs.get().map((one) => (one.id === job.id ? { ...one, ...changes } : one)));
+  if (signal.aborted) return;
   const warn = (event: Event) => event.preventDefault();
-  update({ state: "running" });
+  update(job, { state: "running" });
   addEventListener("beforeunload", warn);
   try {
     const report = await store.import(job.file, {
       signal,
       restore_deleted,
-      onProgress: (progress) => update({ progress }),
+      onProgress: (progress) => update(job, { progress }),
     });
-    update({ state: "done", report });
+    update(job, { state: "done", report });
   } catch (error) {
-    update(signal.aborted ? { state: "cancelled" } : { state: "failed", error });
+    if (!signal.aborted) update(job, { state: "failed", error });
   }
   removeEventListener("beforeunload", warn);
   if (route.get().page !== "import")

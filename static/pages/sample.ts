@@ -7,6 +7,10 @@ interface Sample {
   daysAgo: number;
   model?: string;
   pinned?: boolean;
+  /** How many turns at the end have been rewound. */
+  rewound?: number;
+  /** What stands in for the turns up to a number. */
+  summary?: { through: number; content: string };
   /** Users and the assistant take turns, unless a turn has a role. `after` is the number of its parent. */
   turns: (string | { after?: number; [key: string]: unknown })[];
 }
@@ -26,6 +30,7 @@ const samples: Sample[] = [
     id: "sample-retry",
     title: "Retrying a flaky request",
     daysAgo: 0.01,
+    rewound: 2,
     model: qwen,
     turns: [
       "My uploads fail now and then with a 503. How should I retry them?",
@@ -59,6 +64,11 @@ Send an \`Idempotency-Key\` too, so that a repeat never uploads twice.`,
     daysAgo: 5,
     model: llama,
     pinned: true,
+    summary: {
+      through: 3,
+      content:
+        "Three days in Kyoto in April, staying near Gion. They like to walk, and start early to avoid crowds.",
+    },
     turns: [
       "We have three days in 京都 in April, and we like to walk.",
       "Stay near Gion: much of the east side is within an hour on foot.",
@@ -78,6 +88,7 @@ Send an \`Idempotency-Key\` too, so that a repeat never uploads twice.`,
   {
     ...rewoundSample,
     daysAgo: 1,
+    rewound: 2,
     model: llama,
     turns: [
       "My sourdough starter has gone flat and smells of nail polish. Is it dead?",
@@ -158,23 +169,10 @@ export async function addSample(): Promise<void> {
     .map((line) => `${JSON.stringify(line)}\n`)
     .join("");
   await store.import(file, { restore_deleted: true });
-
-  // Samples that come back from the trash are already in shape.
-  const untouched = async (id: string, live: number) => (await store.getSession(id)).message_count === live;
-  if (await untouched(rewoundSample.id, 2)) {
-    await store.rewind(rewoundSample.id, { message_id: "0", confirm_empty_truncate: true });
-  }
-  if (await untouched("sample-retry", 4)) await store.rewind("sample-retry", { message_id: "3" });
-  if (await untouched("sample-kyoto", 6)) {
-    const content =
-      "Three days in Kyoto in April, staying near Gion. They like to walk, and start early to avoid crowds.";
-    const timestamp = (await store.getSession("sample-kyoto")).last_active;
-    await store.compact("sample-kyoto", [{ role: "system", content, timestamp }], { through: "3" });
-  }
 }
 
 /** A sample as the lines of a backup. */
-function linesOf({ turns, daysAgo, ...session }: Sample): object[] {
+function linesOf({ turns, daysAgo, rewound = 0, summary, ...session }: Sample): object[] {
   const ended_at = Math.round(Date.now() / 1000 - daysAgo * 86_400);
   const started_at = ended_at - 60 * turns.length;
   let role = "";
@@ -190,6 +188,21 @@ function linesOf({ turns, daysAgo, ...session }: Sample): object[] {
       body: { role, ...body, ...(role === "assistant" && { model: session.model, usage }) },
     };
   });
-  const head_id = messages.at(-1)?.id;
-  return [{ type: "session", ...session, source: "sample", started_at, ended_at, head_id }, ...messages];
+  const head_id = messages[messages.length - 1 - rewound]?.id;
+  const header = { type: "session", ...session, source: "sample", started_at, ended_at, head_id };
+  if (!summary) return [header, ...messages];
+  const through = String(summary.through);
+  const body = { role: "system", content: summary.content };
+  return [
+    { ...header, compactions: [{ id: "compaction", through }] },
+    ...messages,
+    {
+      type: "message",
+      id: "summary",
+      parent_id: through,
+      compaction: "compaction",
+      timestamp: ended_at,
+      body,
+    },
+  ];
 }

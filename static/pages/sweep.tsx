@@ -10,7 +10,7 @@ import { ChatLine } from "./chats.tsx";
 interface Preview {
   count: number;
   sessions: Session[];
-  token: string;
+  token: string | null;
 }
 
 export async function previewEmpty(): Promise<void> {
@@ -59,7 +59,7 @@ async function offer(
   );
   if (!(await confirm(`Delete ${counted(sessions.length, noun)}?`, body, "Move to trash"))) return;
   const ids = sessions.map(({ id }) => id);
-  const moved = await sweep({ token, ids });
+  const moved = await sweep({ token: token ?? undefined, ids });
   const spared =
     moved < ids.length ? ` Spared ${figure(ids.length - moved)} that changed after the preview.` : "";
   toast(`Moved ${counted(moved, noun)} to the trash.${spared}`, { undo: () => untrash(ids) });

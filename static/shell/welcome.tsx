@@ -8,8 +8,9 @@ import { chooseFiles } from "./drop.tsx";
 import { Logo } from "./logo.tsx";
 
 async function trySample() {
-  await (await import("../pages/sample.ts")).addSample();
+  const { addSample } = await import("../pages/sample.ts");
   navigate("#/overview");
+  await addSample();
 }
 
 export function Welcome() {
