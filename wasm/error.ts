@@ -1,6 +1,9 @@
 export type ErrorCode =
   | "invalid"
   | "unauthorized"
+  | "needs_passphrase"
+  | "wrong_passphrase"
+  | "not_encrypted"
   | "not_found"
   | "stale"
   | "id_conflict"

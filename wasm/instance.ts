@@ -20,7 +20,7 @@ export interface LocalCall extends Call {
 }
 
 /** See main.go. */
-interface Exports {
+interface Exports extends Record<Chore, (inputSize: number) => number> {
   memory: WebAssembly.Memory;
   _initialize(): void;
   limit_memory(bytes: number): void;
@@ -34,6 +34,12 @@ interface Exports {
   next_due(store: number): number;
   resume(): boolean;
 }
+
+/** The further exports of a module that has SQLite inside. See sealed.go. */
+type Chore = "unlock" | "checkpoint" | "copy";
+
+/** The imports of a module that has SQLite inside. `lent` gives the engine of the call under way. */
+export type FileImports = (memory: () => Memory, lent: () => Engine | undefined) => WebAssembly.ModuleImports;
 
 const encoder = new TextEncoder();
 const rollback = new Error("the transaction was rolled back");
@@ -49,8 +55,13 @@ export class Instance {
   #file?: LocalFile;
   #crash?: { cause: unknown };
 
-  constructor(module: WebAssembly.Module, memoryLimit: number) {
-    const imports = { wasi_snapshot_preview1: wasi(module, () => this.#memory), chatkeep: this.#imports() };
+  constructor(module: WebAssembly.Module, memoryLimit: number, files?: FileImports) {
+    const memory = () => this.#memory;
+    const imports = {
+      wasi_snapshot_preview1: wasi(module, memory),
+      chatkeep: this.#imports(),
+      files: files?.(memory, () => this.#engine) ?? {},
+    };
     this.#exports = new WebAssembly.Instance(module, imports).exports as unknown as Exports;
     this.#memory = new Memory(this.#exports.memory);
     this.#args = new Arguments(this.#memory);
@@ -72,9 +83,17 @@ export class Instance {
     return this.#step(this.#enter(engine, () => this.#exports.open(store, engine.transact !== undefined)));
   }
 
-  /** Forgets a store, without touching its database. */
-  close(store: number): void {
-    this.#enter(undefined, () => this.#exports.close(store));
+  /** Forgets a store. Without its engine, that leaves the database untouched. */
+  close(store: number, engine?: Engine): void {
+    this.#enter(engine, () => this.#exports.close(store));
+  }
+
+  chore(engine: Engine, chore: Chore, input: Bytes = new Uint8Array()): Step {
+    const send = () => {
+      this.#memory.range(this.#exports.reserve(input.length), input.length).set(input);
+      return this.#exports[chore](input.length);
+    };
+    return this.#step(this.#enter(engine, send));
   }
 
   call(engine: Engine, store: number, job: number, call: LocalCall): Step {
@@ -136,7 +155,7 @@ export class Instance {
     const fill = (out: number, size: number, start?: (engine: Engine) => void) => {
       const rows = this.#rows.point(out, size);
       try {
-        if (!this.#engine) throw new Error("the database is closed");
+        if (!this.#engine?.fill) throw new Error("the database is closed");
         start?.(this.#engine);
         rows.end(this.#engine.fill(rows));
       } catch (error) {
@@ -148,7 +167,9 @@ export class Instance {
         this.#statements[statement] = this.#memory.text(sql, size);
       },
       start: (statement: number, args: number, count: number, out: number, size: number) => {
-        fill(out, size, (engine) => engine.start(this.#statements[statement], this.#args.point(args, count)));
+        fill(out, size, (engine) =>
+          engine.start?.(this.#statements[statement], this.#args.point(args, count)),
+        );
       },
       more: (out: number, size: number) => fill(out, size),
       transact: (out: number, size: number) => {

@@ -1,23 +1,25 @@
 import { demandSuccess, type Step } from "./call.ts";
 import { unavailable } from "./error.ts";
-import { Instance, type LocalCall, type LocalFile } from "./instance.ts";
+import { type FileImports, Instance, type LocalCall, type LocalFile } from "./instance.ts";
 import type { Engine } from "./wire.ts";
 
 /** Keeps one healthy instance of the module for all the stores of a thread. */
 export class Runtime {
   readonly #module: WebAssembly.Module;
   readonly #maxBytes: number;
+  readonly #files?: FileImports;
   #instance?: Instance;
 
   /** Go's memory never shrinks, so an instance that a large call grows past `maxBytes` is replaced. */
-  constructor(module: WebAssembly.Module, maxBytes: number) {
+  constructor(module: WebAssembly.Module, maxBytes: number, files?: FileImports) {
+    this.#files = files;
     this.#module = module;
     this.#maxBytes = maxBytes;
   }
 
   get instance(): Instance {
     this.dropIfWorn();
-    this.#instance ??= new Instance(this.#module, 0.6 * this.#maxBytes);
+    this.#instance ??= new Instance(this.#module, 0.6 * this.#maxBytes, this.#files);
     return this.#instance;
   }
 
@@ -107,6 +109,15 @@ export class LocalStore {
 
   /** Releases the database, which rolls back whatever a crash has left unfinished. */
   close(): void {
+    this.#release();
+  }
+
+  /** Has the module close its own connection, if the store is open. */
+  protected disconnect(): void {
+    if (this.#engine) this.#use((instance, engine) => instance.close(this.#id, engine));
+  }
+
+  #release(): void {
     this.#jobs.clear();
     this.#engine?.close();
     this.#engine = undefined;
@@ -114,21 +125,26 @@ export class LocalStore {
   }
 
   #run<Result>(action: (instance: Instance, engine: Engine) => Result): Result {
-    const [running] = this.#jobs.values();
-    const instance = running && !running.instance.crashed ? running.instance : this.#runtime.instance;
-    try {
-      const engine = this.#engines.get(instance) ?? this.#openIn(instance);
+    return this.#use((instance, engine) => {
       const result = action(instance, engine);
       const due = instance.nextDue(engine, this.#id);
       this.#due = due && Math.max(due, this.#notBefore);
       return result;
+    });
+  }
+
+  #use<Result>(action: (instance: Instance, engine: Engine) => Result): Result {
+    const [running] = this.#jobs.values();
+    const instance = running && !running.instance.crashed ? running.instance : this.#runtime.instance;
+    try {
+      return action(instance, this.#engines.get(instance) ?? this.#openIn(instance));
     } finally {
       this.#runtime.dropIfWorn();
     }
   }
 
   #openIn(instance: Instance): Engine {
-    this.close();
+    this.#release();
     const engine = this.#connect();
     this.#engine = engine;
     demandSuccess(instance.open(engine, this.#id));

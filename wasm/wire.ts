@@ -4,12 +4,15 @@ import type { Bytes } from "./call.ts";
 import { messageOf } from "./error.ts";
 import type { Memory } from "./memory.ts";
 
-/** One open database. A method that fails throws, a {@link SqliteError} where there is a code. */
+/**
+ * One open database. A method that fails throws, a {@link SqliteError} where there is a code.
+ * A module that has SQLite inside sends no statements, and needs only `close`.
+ */
 export interface Engine {
   /** Starts a statement, and gives up any that has rows left. */
-  start(sql: string, args: Arguments): void;
+  start?(sql: string, args: Arguments): void;
   /** Writes the statement's rows, and returns false if one did not fit. That one comes first next time. */
-  fill(rows: Rows): boolean;
+  fill?(rows: Rows): boolean;
   /** Runs `body` in a transaction, which a throw rolls back. Without this the module sends BEGIN itself. */
   transact?(body: () => void): void;
   /** Makes the database file and its log at least so long. An engine without `transact` has this. */

@@ -1,0 +1,63 @@
+// Stores on chatkeep-sealed.wasm, the module that has SQLite inside and asks its host only for files.
+
+import { type Bytes, bytesOf, demandSuccess } from "./call.ts";
+import { type Files, fileImports, type Volume, Volumes } from "./files.ts";
+import { Instance } from "./instance.ts";
+import { LocalStore, Runtime } from "./store.ts";
+
+const maxModuleBytes = 140 << 20;
+const keyBytes = 32;
+
+/** What a passphrase gives. Neither part may be stored. */
+export interface Secrets {
+  key: Bytes;
+  /** A name that only those who have the passphrase know, and that says nothing of the key. */
+  channel: string;
+}
+
+/**
+ * Derives the secrets of an encrypted database, which takes about a second, or makes an empty one encrypted.
+ * Throws `wrong_passphrase` or `not_encrypted`, and then has written nothing.
+ */
+export function unlock(module: WebAssembly.Module, files: Files, passphrase: string): Secrets {
+  const secrets = chore(module, "unlock", [{ files }], bytesOf(passphrase));
+  return { key: secrets.slice(0, keyBytes), channel: new TextDecoder().decode(secrets.subarray(keyBytes)) };
+}
+
+/** Moves the log into the database file, which is then the whole store. The store must be closed. */
+export function checkpoint(module: WebAssembly.Module, volume: Volume): void {
+  chore(module, "checkpoint", [volume]);
+}
+
+/** Copies a closed store, which stays as it is, into an empty database, and flushes that. */
+export function copy(module: WebAssembly.Module, from: Volume, to: Volume): void {
+  chore(module, "copy", [from, to]);
+}
+
+/** Each has an instance of its own, whose memory goes with it. */
+function chore(
+  module: WebAssembly.Module,
+  name: Parameters<Instance["chore"]>[1],
+  volumes: Volume[],
+  input?: Bytes,
+): Bytes {
+  const step = new Instance(module, maxModuleBytes, fileImports).chore(new Volumes(...volumes), name, input);
+  demandSuccess(step);
+  return step.body;
+}
+
+/** A store on a host's files. Without a key it is plain, and an encrypted one throws `needs_passphrase`. */
+export class SealedStore extends LocalStore {
+  constructor(module: WebAssembly.Module, volume: Volume) {
+    super(new Runtime(module, maxModuleBytes, fileImports), () => new Volumes(volume));
+  }
+
+  /** Unless the files grow in place, this leaves no log. The host closes the files afterwards. */
+  override close(): void {
+    try {
+      this.disconnect();
+    } finally {
+      super.close();
+    }
+  }
+}
