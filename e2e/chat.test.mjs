@@ -112,6 +112,15 @@ describe("the chat client", { timeout: 300_000 }, () => {
     await chat.page.goBack();
     await chat.holds("Count", "One, two", "Go on", "three");
     await until("the chat is attached", async () => !(await reaped()).includes(id));
+
+    await chat.store("createSession", { id: "only-read" });
+    await chat.store("append", "only-read", [{ role: "user", content: "Old" }]);
+    await chat.page.evaluate(() => location.assign("#/chat/only-read"));
+    await chat.holds("Old");
+    await until("the first chat is let go", async () => (await reaped()).includes(id));
+    await chat.page.goBack();
+    await until("the chat is attached", async () => !(await reaped()).includes(id));
+    assert.ok(!(await reaped()).includes("only-read"));
   });
 
   test("a message with an image can be edited, and the edit undone", async () => {

@@ -7,7 +7,7 @@ import { Icon, IconButton } from "../ui/icon.tsx";
 import { act } from "../ui/toast.tsx";
 import { useValue } from "../ui/value.ts";
 import { answer, jobs, send, setJob } from "./actions.ts";
-import { attend } from "./attend.ts";
+import { show } from "./attend.ts";
 import { EndpointError } from "./errors.ts";
 import { readImage } from "./images.ts";
 import { type Settings, settings } from "./settings.ts";
@@ -28,7 +28,7 @@ export function Composer({ sessionId }: { sessionId: string | null }) {
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
 
-  useEffect(() => (sessionId ? attend(sessionId) : undefined), [sessionId]);
+  useEffect(() => (sessionId ? show(sessionId) : undefined), [sessionId]);
   // Opening an old chat leaves the focus in the list, for those who are reading.
   useLayoutEffect(() => {
     if ((!sessionId || running) && hasKeyboard()) box.current?.focus();
