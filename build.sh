@@ -28,6 +28,9 @@ build() {
   for file in "$stage/chatkeep" "$stage"/site/*; do
     publish "$file" "dist/${file#"$stage"/}"
   done
+  for file in dist/site/*; do
+    [ -e "$stage/${file#dist/}" ] || rm -f "$file"
+  done
 }
 
 # The download has a budget of 2 MB. Inlining is left to the packages that loop over bytes, since in

@@ -16,6 +16,9 @@ import (
 	"golang.org/x/term"
 )
 
+// version is the release. A test holds it to package.json.
+const version = "0.1.0"
+
 // now is the clock of the store and of its upkeep.
 var now = time.Now
 
@@ -115,6 +118,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not confirmed and nothing done,
   chatkeep search "port clash"
   chatkeep export -o backup.jsonl
   chatkeep serve`,
+		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -98,6 +98,22 @@ const (
 	rewoundRow = `{"id":2,"role":"user","content":"taken back","timestamp":1e9,"active":0}`
 )
 
+func TestTheVersionIsThePackagesAndShellsGetCompletions(t *testing.T) {
+	manifest, err := os.ReadFile("../../package.json")
+	if err != nil || !strings.Contains(string(manifest), `"version": "`+version+`"`) {
+		t.Fatalf("package.json does not have the version %s: %v", version, err)
+	}
+	for want, args := range map[string][]string{
+		"chatkeep version " + version: {"--version"}, "__start_chatkeep": {"completion", "bash"}, "sweep": {"__complete", "sw"},
+	} {
+		var out strings.Builder
+		a := &app{stdout: &out, stderr: &out, getenv: func(string) string { return "" }}
+		if code := a.run(t.Context(), args); code != 0 || !strings.Contains(out.String(), want) {
+			t.Errorf("%v: exit code %d, and %.200q lacks %q", args, code, out.String(), want)
+		}
+	}
+}
+
 func TestWrongUsageExitsWithTwo(t *testing.T) {
 	s := newShell(t)
 	for _, line := range []string{"lsit", "list x", "list --nope", "list -n -1", "list --db=", "show", "import", "trash nope", "trash purge", "serve --listen 8787"} {
