@@ -309,7 +309,10 @@ export class Chatkeep {
 
   /** Streams an export. If it cannot be finished, the stream fails instead of ending. */
   async export({ signal, ...parameters }: T.ExportOptions = {}): Promise<ReadableStream<Bytes>> {
-    const reply = await this.#send({ method: "GET", target: `/api/export${query(parameters)}` }, { signal });
+    const call = parameters.ids
+      ? { method: "POST", target: "/api/export", body: JSON.stringify(parameters) }
+      : { method: "GET", target: `/api/export${query(parameters)}` };
+    const reply = await this.#send(call, { signal });
     if (reply.status !== 200 || !/^(application\/x-ndjson|text\/markdown)/.test(reply.contentType)) {
       throw ChatkeepError.fromReply(reply.status, await textOf(reply));
     }

@@ -149,7 +149,7 @@ func TestEveryRouteThatWritesIsPutThroughFaults(t *testing.T) {
 		tested := slices.ContainsFunc(writes, func(w write) bool {
 			return slices.EqualFunc(want, strings.Split(w.target, "/"), func(a, b string) bool { return a == b || a[0] == '{' })
 		})
-		if !tested && r.Method != "GET" && r.Path != "/api/sync/request" { // the sync that takes a reply starts with it
+		if !tested && r.Method != "GET" && r.Path != "/api/export" && r.Path != "/api/sync/request" { // these two only read
 			t.Errorf("add %s %s to the writes", r.Method, r.Path)
 		}
 	}

@@ -102,3 +102,11 @@ promise("the client searches, and streams an export that can be abandoned", asyn
   const end = { type: "end", sessions: 2, messages: 9 };
   assert.deepEqual(answers, [["written meanwhile"], end, 0, "written meanwhile", "not_found"]);
 });
+
+promise("a selection too long for an address is exported from the request's body", async (store) => {
+  const ids = Array.from({ length: 80 }, (_, i) => `${i}`.padEnd(250, "x"));
+  for (const id of [...ids, "other"]) await store.chat(id);
+  const { status, text } = await store.send("POST /api/export", { ids });
+  assert.equal(status, 200);
+  assert.equal(JSON.parse(text.trim().split("\n").at(-1)).sessions, ids.length);
+});

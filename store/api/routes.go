@@ -80,6 +80,7 @@ var Routes = []Route{
 		of(String, "q", "sort", "session_id", "role", "source", "state"), of(Number, "after", "before")),
 	keyless(route("POST /api/reindex", reindex)),
 	route("GET /api/export", exportAll, of(String, "format", "include"), of(Strings, "ids")),
+	keyless(route("POST /api/export", exportAll, of(String, "format", "include"), of(Strings, "ids"))),
 	route("GET /api/sessions/{id}/export", exportOne, of(String, "format", "include")),
 
 	route("GET /api/sessions/empty", previewEmpty),
