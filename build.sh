@@ -23,6 +23,8 @@ build() {
   mkdir -p "$stage/site" dist/site
   go build -trimpath -ldflags='-s -w' -o "$stage/chatkeep" ./cmd/chatkeep
   build_module "$stage/site/chatkeep.wasm"
+  # SQLite, translated to Go, needs no bounds checks inside the sandbox, and is a quarter smaller without.
+  build_module "$stage/site/chatkeep-sealed.wasm" -tags sealed -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-B'
   node scripts/bundle.mjs "$stage/site"
   tsc -p client
   for file in "$stage/chatkeep" "$stage"/site/*; do
@@ -57,6 +59,7 @@ lint() {
   step "linting"
   golangci-lint run ./...
   GOOS=wasip1 GOARCH=wasm golangci-lint run ./wasm/... ./store/sqlite/host/...
+  GOOS=wasip1 GOARCH=wasm golangci-lint run --build-tags sealed ./wasm/... ./store/sqlite/hostfiles/...
   biome check --error-on-warnings .
   for project in . client/thread worker; do tsc -p "$project"; done
 }

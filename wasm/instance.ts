@@ -36,7 +36,7 @@ interface Exports extends Record<Chore, (inputSize: number) => number> {
 }
 
 /** The further exports of a module that has SQLite inside. See sealed.go. */
-type Chore = "unlock" | "checkpoint" | "copy";
+type Chore = "unlock" | "checkpoint" | "verify" | "copy";
 
 /** The imports of a module that has SQLite inside. `lent` gives the engine of the call under way. */
 export type FileImports = (memory: () => Memory, lent: () => Engine | undefined) => WebAssembly.ModuleImports;

@@ -1,6 +1,7 @@
 //go:build wasip1
 
 // Command wasm is chatkeep as a WebAssembly library, built with -buildmode=c-shared.
+// It borrows SQLite from its host or, with the tag "sealed", has its own and borrows only files.
 //
 // Every export is synchronous and leaves no timer behind. One instance serves any number of
 // stores, and a store any number of long responses; the host numbers both. instance.ts is the
@@ -17,8 +18,6 @@ import (
 
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
-	"github.com/chatkeep/chatkeep/store/sqlite"
-	"github.com/chatkeep/chatkeep/store/sqlite/host"
 )
 
 func main() {}
@@ -46,7 +45,7 @@ func LimitMemory(bytes uint32) {
 func Open(id uint32, managed bool) unsafe.Pointer {
 	conn, err := connect(managed)
 	if err != nil {
-		return send(api.Failure(err))
+		return send(refusal(err))
 	}
 	st, err := store.Open(conn, nil)
 	if err != nil {
@@ -56,23 +55,19 @@ func Open(id uint32, managed bool) unsafe.Pointer {
 	return send(api.Response{Status: 200})
 }
 
-func connect(managed bool) (sqlite.Conn, error) {
-	if managed {
-		return host.OpenManaged(), nil
-	}
-	return host.OpenFile()
-}
-
 // Close forgets a store and its jobs.
 //
 //go:wasmexport close
 func Close(id uint32) {
 	s := stores[id]
+	if s == nil {
+		return
+	}
 	delete(stores, id)
 	for _, job := range s.jobs {
 		job.Close()
 	}
-	_ = s.store.Close() // every write is durable already, and the host closes the database
+	_ = s.store.Close() // every write is durable already
 }
 
 // input is where the host writes a request.

@@ -29,7 +29,12 @@ export function checkpoint(module: WebAssembly.Module, volume: Volume): void {
   chore(module, "checkpoint", [volume]);
 }
 
-/** Copies a closed store, which stays as it is, into an empty database, and flushes that. */
+/** Reads every page of a closed store, and throws `corrupt` if they do not hang together. */
+export function verify(module: WebAssembly.Module, volume: Volume): void {
+  chore(module, "verify", [volume]);
+}
+
+/** Copies a closed store into an empty database, and flushes and verifies that. */
 export function copy(module: WebAssembly.Module, from: Volume, to: Volume): void {
   chore(module, "copy", [from, to]);
 }

@@ -31,20 +31,20 @@ func (r room) Hold(database, log int64) error {
 	const slack = 1 << 20
 	file, err := r.db.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
 	if err != nil {
-		return classify(err)
+		return Classify(err)
 	}
 	written, err := file.(vfs.File).Size()
 	if err != nil {
-		return classify(err)
+		return Classify(err)
 	}
 	held, err := r.ballast.Size()
 	want := log + max(database-written, 0)
 	if err != nil || held >= want && held <= want+slack {
-		return classify(err)
+		return Classify(err)
 	} else if held > want {
-		return classify(r.ballast.Truncate(want))
+		return Classify(r.ballast.Truncate(want))
 	}
-	return classify(grow(r.ballast, held, want))
+	return Classify(grow(r.ballast, held, want))
 }
 
 func grow(b Ballast, from, to int64) (err error) {
@@ -58,7 +58,7 @@ func grow(b Ballast, from, to int64) (err error) {
 	return err
 }
 
-func (r room) Release() error { return classify(r.ballast.Truncate(0)) }
+func (r room) Release() error { return Classify(r.ballast.Truncate(0)) }
 
 // borrower is a connection that took room from its ballast to open, and gives it back.
 type borrower struct {

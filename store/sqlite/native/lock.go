@@ -46,7 +46,7 @@ func announce(path string) (release func(), err error) {
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EROFS) {
 		release = func() {} // a folder that takes no pipe takes no socket, so Node opens nothing in it
 	} else if err != nil {
-		return nil, classify(err)
+		return nil, Classify(err)
 	}
 	for pause := 10 * time.Millisecond; ; pause *= 2 {
 		if err = lookForNode(filepath.Dir(path), database); err == nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 
 	"github.com/chatkeep/chatkeep/store/sqlite"
+	"github.com/chatkeep/chatkeep/store/sqlite/seal"
 )
 
 // Memory is the path of a database that lives only as long as its connection.
@@ -30,17 +31,21 @@ func Open(path string) (sqlite.Conn, error) {
 	if path == Memory {
 		db, err := sqlite3.Open(path)
 		if err != nil {
-			return nil, classify(err)
+			return nil, Classify(err)
 		}
 		return Adopt(db, false)
 	}
+	return openFile(path, "")
+}
+
+func openFile(path, passphrase string) (sqlite.Conn, error) {
 	// Closing any descriptor of a file drops the process's locks on it, so an existing file is left unopened.
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		err = file.Close()
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, classify(err)
+		return nil, Classify(err)
 	}
 	if path, err = filepath.EvalSymlinks(path); err == nil {
 		path, err = filepath.Abs(path)
@@ -48,25 +53,43 @@ func Open(path string) (sqlite.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	secrets, err := unlock(path, passphrase)
+	if err != nil {
+		return nil, err
+	}
 	ballast := ballastFile{path + "-reserve"}
-	c, err := open(path, ballast)
+	c, err := open(path, secrets, ballast)
 	// Even to read, SQLite needs room for the file that indexes the log. On a full disk the ballast lends it.
 	held, _ := ballast.Size()
 	for loan := int64(32 << 10); errors.Is(err, sqlite.ErrFull) && loan <= held && ballast.Truncate(held-loan) == nil; loan *= 2 {
-		if c, err = open(path, ballast); err == nil {
+		if c, err = open(path, secrets, ballast); err == nil {
 			return borrower{c, ballast, held}, nil
 		}
 	}
 	return c, err
 }
 
-func open(path string, ballast Ballast) (sqlite.Conn, error) {
+func openOn(system, path string) (*sqlite3.Conn, error) {
 	// The driver would make the log and its index readable by everyone.
 	escape := strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23", "&", "%26", "=", "%3d").Replace
-	uri := "file:" + escape(filepath.ToSlash(path)) + "?vfs=" + scrubbingOS + "&modeof=" + escape(path)
+	uri := "file:" + escape(filepath.ToSlash(path)) + "?vfs=" + system + "&modeof=" + escape(path)
 	db, err := sqlite3.OpenFlags(uri, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE|sqlite3.OPEN_URI)
+	return db, Classify(err)
+}
+
+func open(path string, secrets *seal.Secrets, ballast Ballast) (sqlite.Conn, error) {
+	system := scrubbingOS
+	if secrets != nil {
+		system = sealedOS
+	}
+	db, err := openOn(system, path)
 	if err != nil {
-		return nil, classify(err)
+		return nil, err
+	}
+	if secrets != nil {
+		if err := db.Exec(secrets.Pragma()); err != nil {
+			return nil, errors.Join(Classify(err), db.Close())
+		}
 	}
 	c, err := AdoptWithBallast(db, false, ballast)
 	if err != nil {
@@ -87,11 +110,15 @@ func Adopt(db *sqlite3.Conn, exclusive bool) (sqlite.Conn, error) {
 
 // AdoptWithBallast is [Adopt] with a reserve. The ballast stays the caller's to close.
 func AdoptWithBallast(db *sqlite3.Conn, exclusive bool, ballast Ballast) (sqlite.Conn, error) {
-	c := &conn{db: db, prepared: map[string]*sqlite3.Stmt{}}
-	var space sqlite.Room
-	if ballast != nil {
-		space = room{db, ballast}
+	if ballast == nil {
+		return AdoptWithRoom(db, exclusive, nil)
 	}
+	return AdoptWithRoom(db, exclusive, room{db, ballast})
+}
+
+// AdoptWithRoom is [Adopt] with a reserve that the caller knows how to hold.
+func AdoptWithRoom(db *sqlite3.Conn, exclusive bool, space sqlite.Room) (sqlite.Conn, error) {
+	c := &conn{db: db, prepared: map[string]*sqlite3.Stmt{}}
 	err := db.BusyTimeout(patience)
 	if err == nil {
 		err = c.configure(exclusive, space)
@@ -100,7 +127,7 @@ func AdoptWithBallast(db *sqlite3.Conn, exclusive bool, ballast Ballast) (sqlite
 		err = c.Query(limitPages, nil, nil)
 	}
 	if err == nil {
-		err = classify(fts5.Register(db))
+		err = Classify(fts5.Register(db))
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -128,19 +155,20 @@ func (c *conn) configure(exclusive bool, space sqlite.Room) (err error) {
 }
 
 func (c *conn) Query(sql string, args []any, each func(sqlite.Row)) (err error) {
+	defer catchNoMemory(&err)
 	stmt := c.prepared[sql]
 	if stmt == nil {
 		if stmt, _, err = c.db.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT); err != nil {
-			return classify(err)
+			return Classify(err)
 		}
 		c.prepared[sql] = stmt
 	}
+	defer func() { _ = stmt.ClearBindings() }() // frees the arguments, and cannot fail
 	defer func() {
 		if failed := stmt.Reset(); err == nil {
 			err = failed
 		}
-		_ = stmt.ClearBindings() // frees the arguments, and cannot fail
-		err = classify(err)
+		err = Classify(err)
 	}()
 	for i, arg := range args {
 		if err := bind(stmt, i+1, arg); err != nil {
@@ -153,6 +181,17 @@ func (c *conn) Query(sql string, args []any, each func(sqlite.Row)) (err error) 
 		}
 	}
 	return stmt.Err()
+}
+
+// catchNoMemory turns the driver's panic at the limit of a connection's heap into an error. SQLite has
+// returned by then, so the connection is sound. The driver does not export the value to compare with.
+func catchNoMemory(err *error) {
+	panicked := recover()
+	if cause, ok := panicked.(error); ok && cause.Error() == "sqlite3: out of memory" {
+		*err = cause
+	} else if panicked != nil {
+		panic(panicked)
+	}
 }
 
 func bind(stmt *sqlite3.Stmt, i int, arg any) error {
@@ -183,10 +222,11 @@ func (c *conn) Close() error {
 		_ = stmt.Close() // repeats the statement's last error, which was reported
 	}
 	clear(c.prepared)
-	return classify(c.db.Close())
+	return Classify(c.db.Close())
 }
 
-func classify(err error) error {
+// Classify wraps an error of the driver or the system in the one of package sqlite that fits, if any does.
+func Classify(err error) error {
 	if err == nil {
 		return nil
 	}

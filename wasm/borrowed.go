@@ -1,0 +1,18 @@
+//go:build wasip1 && !sealed
+
+package main
+
+import (
+	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/chatkeep/chatkeep/store/sqlite"
+	"github.com/chatkeep/chatkeep/store/sqlite/host"
+)
+
+func connect(managed bool) (sqlite.Conn, error) {
+	if managed {
+		return host.OpenManaged(), nil
+	}
+	return host.OpenFile()
+}
+
+func refusal(err error) api.Response { return api.Failure(err) }
