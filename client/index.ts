@@ -2,6 +2,14 @@ export { ChatkeepError, type ErrorCode } from "../wasm/error.ts";
 export { Chatkeep } from "./client.ts";
 export { type ConnectOptions, connect } from "./connect.ts";
 export type { DraftWriter } from "./draft.ts";
-export { type LocalChatkeep, type OpenOptions, open, type StorageReport } from "./open.ts";
+export {
+  getFile,
+  type LocalChatkeep,
+  type OpenOptions,
+  open,
+  putFile,
+  type StorageReport,
+  setPassphrase,
+} from "./open.ts";
 export type * from "./sync-types.ts";
 export type * from "./types.ts";

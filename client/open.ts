@@ -2,18 +2,22 @@ import { ChatkeepError, unavailable } from "../wasm/error.ts";
 import { Caller } from "./caller.ts";
 import { Chatkeep, type Transport } from "./client.ts";
 import { newId } from "./id.ts";
+import type { Errand, Pass } from "./protocol.ts";
 import { Tab } from "./tab.ts";
-import { Modules, StoreWorker } from "./worker.ts";
+import { Modules, StoreWorker, send } from "./worker.ts";
 
 export interface OpenOptions {
   /** Keeps the store in this page's memory alone: no other tab sees it, and it ends with the page. */
   memory?: boolean;
   /** Whether to ask the browser not to evict this site's data, for which Firefox prompts. The default is true. */
   persist?: boolean;
+  /** Opens an encrypted store, or creates one. */
+  passphrase?: string;
 }
 
 export interface StorageReport {
   kind: "opfs" | "memory";
+  encrypted: boolean;
   /** Unless it is `granted`, the browser may erase the store to free space. */
   persistence: "granted" | "denied" | "pending" | "not_asked";
   /** The browser's estimates in bytes, for the whole origin. They are null for a store in memory. */
@@ -24,11 +28,13 @@ export interface StorageReport {
 /** A store in this browser. */
 export class LocalChatkeep extends Chatkeep {
   readonly #memory: boolean;
+  readonly #encrypted: boolean;
   #persistence: StorageReport["persistence"] = "not_asked";
 
-  constructor(transport: Transport, { memory = false, persist = true }: OpenOptions) {
+  constructor(transport: Transport, { memory = false, persist = true, passphrase }: OpenOptions) {
     super(transport);
     this.#memory = memory;
+    this.#encrypted = passphrase !== undefined;
     if (!memory && persist && navigator.storage.persist) {
       this.#persistence = "pending"; // a prompt may never be answered
       const answered = () => {
@@ -40,31 +46,81 @@ export class LocalChatkeep extends Chatkeep {
 
   /** Says where the store is, how safe it is from eviction, and how much room there is. */
   async storage(): Promise<StorageReport> {
-    if (this.#memory) return { kind: "memory", persistence: "not_asked", usage: null, quota: null };
+    const encrypted = this.#encrypted;
+    if (this.#memory)
+      return { kind: "memory", encrypted, persistence: "not_asked", usage: null, quota: null };
     const { usage = null, quota = null } = (await navigator.storage.estimate?.()) ?? {};
     const persistence = (await navigator.storage.persisted()) ? "granted" : this.#persistence;
-    return { kind: "opfs", persistence, usage, quota };
+    return { kind: "opfs", encrypted, persistence, usage, quota };
   }
 }
 
 /** Opens the store of this name in this browser, and creates it the first time. Any number of tabs may. */
 export async function open(name = "default", options: OpenOptions = {}): Promise<LocalChatkeep> {
+  demandName(name);
+  // Ignoring an option, or a passphrase that is undefined, could leave in the clear what an app believes to be encrypted.
+  for (const [option, value] of Object.entries(options)) {
+    if (option === "passphrase") demandPassphrase(value);
+    else if (option !== "memory" && option !== "persist") throw invalid(`open has no option "${option}"`);
+    else if (typeof (value ?? false) !== "boolean") throw invalid(`the option "${option}" is true or false`);
+  }
+  const { memory, passphrase } = options;
+  if (memory && passphrase) throw invalid("a store in memory has no file for a passphrase to encrypt");
+  if (!globalThis.Worker) throw unavailable("open needs a browser; elsewhere, use connect");
+  if (memory) return new LocalChatkeep(await inMemory(), options);
+  demandFiles();
+  const pass = passphrase ? await send<Pass>({ task: "unlock", store: name, passphrase }) : undefined;
+  return new LocalChatkeep(await Tab.open(name, pass), options);
+}
+
+/**
+ * Encrypts a store or, given its `current` passphrase, changes that. Every tab that has it open must open it
+ * again. After a crash the store is whole, and either as it was or under the new passphrase.
+ */
+export function setPassphrase(
+  name: string,
+  passphrase: string,
+  options: { current?: string } = {},
+): Promise<void> {
+  return run({ task: "set", store: name, passphrase, current: options.current });
+}
+
+/** Copies an encrypted store out, as the file that the command and Node open. */
+export function getFile(name: string, passphrase: string): Promise<Blob> {
+  return run({ task: "get", store: name, passphrase });
+}
+
+/** Makes a new store of an encrypted file. It never replaces one. */
+export async function putFile(name: string, file: Blob, passphrase: string): Promise<void> {
+  if (!(file instanceof Blob)) throw invalid("putFile takes a Blob or a File");
+  return run({ task: "put", store: name, passphrase, file });
+}
+
+async function run<Result>(errand: Errand): Promise<Result> {
+  demandName(errand.store);
+  demandPassphrase(errand.passphrase);
+  if (errand.task === "set" && errand.current !== undefined) demandPassphrase(errand.current);
+  demandFiles();
+  return send(errand);
+}
+
+function demandName(name: unknown): void {
   if (typeof name !== "string" || !/^[\w.-]{1,100}$/.test(name)) {
     throw invalid(`a store's name is 1 to 100 letters, digits, "_", "." or "-", not ${JSON.stringify(name)}`);
   }
-  // Ignoring an option could leave in the clear what an app believes to be encrypted.
-  for (const [option, value] of Object.entries(options)) {
-    if (option !== "memory" && option !== "persist") throw invalid(`open has no option "${option}"`);
-    if (typeof (value ?? false) !== "boolean") throw invalid(`the option "${option}" is true or false`);
-  }
-  if (!globalThis.Worker) throw unavailable("open needs a browser; elsewhere, use connect");
-  if (options.memory) return new LocalChatkeep(await inMemory(), options);
-  if (!navigator.locks || !navigator.storage?.getDirectory) {
+}
+
+function demandPassphrase(passphrase: unknown): void {
+  if (typeof passphrase !== "string" || !passphrase)
+    throw invalid("a passphrase is text, and cannot be empty");
+}
+
+function demandFiles(): void {
+  if (!globalThis.navigator?.locks || !navigator.storage?.getDirectory) {
     throw unavailable(
       "open needs a browser with OPFS, on https or localhost; { memory: true } gives a store that ends with the page",
     );
   }
-  return new LocalChatkeep(await Tab.open({ store: name, channel: name }), options);
 }
 
 async function inMemory(): Promise<Transport> {

@@ -6,7 +6,7 @@
 // may be added to but never changed.
 
 import manifest from "../package.json" with { type: "json" };
-import type { Call, Step } from "../wasm/call.ts";
+import type { Bytes, Call, Step } from "../wasm/call.ts";
 import type { Change } from "./types.ts";
 
 export const release: string = manifest.version;
@@ -18,16 +18,35 @@ export type Ask =
   | { op: "abandon"; job: number }
   | { op: "listen"; on: boolean };
 
-/** What only the worker's own page may ask. Without `names` the store is in memory, and not shared. */
+/** What opens an encrypted store. It goes from a page to its own workers, and nowhere else. */
+export interface Pass {
+  /** Which files the key is for. See folders.ts. */
+  edition: string;
+  key: Bytes;
+  channel: string;
+}
+
+/** Work on an encrypted store's files as a whole. */
+export type Errand = { store: string; passphrase: string } & (
+  | { task: "unlock" | "get" }
+  | { task: "put"; file: Blob }
+  | { task: "set"; current?: string }
+);
+
+/**
+ * What only the worker's own page may ask. Without `names` the store is in memory, and not shared.
+ * `sqlite` is the module that has SQLite in it.
+ */
 export type Order =
-  | { op: "mount"; release: string; names?: Names; sqlite: WebAssembly.Module }
+  | { op: "mount"; release: string; names?: Names; sqlite: WebAssembly.Module; pass?: Pass }
+  | ({ op: "errand"; release: string; sqlite: WebAssembly.Module } & Errand)
   | { op: "open"; module: WebAssembly.Module; term: string }
   | { op: "close" };
 
 export type Question<Kind = Ask> = Kind & { client: string; id: number };
 
 /** Every question is answered with a step; one that failed, with its error as a reply. */
-export type Answer = Step & { id: number };
+export type Answer = Step & { id: number; result?: unknown };
 
 /** What the worker sends to one client. */
 export type Notice = Answer | { change: Change };
@@ -51,6 +70,8 @@ export const locks = {
   term: ({ store }: Names, term: string) => `chatkeep:${store}:term:${term}`,
   /** Held while a client is there, so that the owner learns of its going. */
   client: ({ store }: Names, client: string) => `chatkeep:${store}:client:${client}`,
+  /** The right to make, replace or copy an encrypted store's files. Unlike the owner's, it is never stolen. */
+  files: ({ store }: Names) => `chatkeep:${store}:files`,
   /** The right to carry the store's sync. */
   sync: ({ store }: Names) => `chatkeep:${store}:sync`,
 };

@@ -1,9 +1,10 @@
 import type { Call, CallOptions, Reply } from "../wasm/call.ts";
-import { unavailable } from "../wasm/error.ts";
+import { ChatkeepError, unavailable } from "../wasm/error.ts";
 import { Caller } from "./caller.ts";
 import type { Transport } from "./client.ts";
+import { demandEdition } from "./folders.ts";
 import { newId } from "./id.ts";
-import { type Announcement, channels, locks, type Names, release, tabPrefix } from "./protocol.ts";
+import { type Announcement, channels, locks, type Names, type Pass, release, tabPrefix } from "./protocol.ts";
 import type { Change } from "./types.ts";
 import { Modules, StoreWorker } from "./worker.ts";
 
@@ -30,7 +31,8 @@ export class Tab implements Transport {
   #following?: { term: string; controller: AbortController };
   #present: Promise<unknown> = Promise.resolve();
   #announcements?: BroadcastChannel;
-  readonly #modules = new Modules();
+  readonly #pass?: Pass;
+  readonly #modules: Modules;
   /** Loaded ahead, so that a takeover is quick and needs no network. */
   #worker?: StoreWorker;
   #leading = false;
@@ -40,8 +42,10 @@ export class Tab implements Transport {
   #mayDepose = true;
   #opening?: { resolve(): void; reject(reason: unknown): void };
 
-  static async open(names: Names): Promise<Tab> {
-    const tab = new Tab(names);
+  /** Without a pass the store is a plain one. */
+  static async open(store: string, pass?: Pass): Promise<Tab> {
+    const names = { store, channel: pass ? `${store}:${pass.channel}` : store };
+    const tab = new Tab(names, pass);
     const timer = setInterval(() => {
       const detail = `another tab has the store "${names.store}" and does not answer; close that tab`;
       if (!tab.#leading) tab.#opening?.reject(unavailable(detail));
@@ -60,8 +64,10 @@ export class Tab implements Transport {
     }
   }
 
-  private constructor(names: Names) {
+  private constructor(names: Names, pass?: Pass) {
     this.names = names;
+    this.#pass = pass;
+    this.#modules = new Modules(pass !== undefined);
     void this.#modules.load();
     const { signal } = this.#life;
     // A suspended page would keep the file from every other tab.
@@ -180,12 +186,25 @@ export class Tab implements Transport {
     this.#withdraw();
     this.#candidacy = new AbortController();
     const { signal } = this.#candidacy;
-    const worker = this.#worker ?? new StoreWorker(this.client, (notice) => this.#caller.receive(notice));
+    const worker =
+      this.#worker ?? new StoreWorker(this.client, (notice) => this.#caller.receive(notice), !!this.#pass);
     this.#worker = worker;
     navigator.locks
       .request(locks.owner(this.names), steal ? { steal } : { signal }, () => this.#lead(worker, signal))
       .catch((error) => signal.aborted || this.#stepDown(error));
     if (!this.#following) this.#askWho();
+    // An owner with another passphrase would never answer.
+    demandEdition(this.names.store, this.#pass?.edition).catch((error) => this.#shutOut(error));
+  }
+
+  /** Ends this tab for good, if the error says that the store has another passphrase by now. */
+  #shutOut(error: unknown): boolean {
+    if (!(error instanceof ChatkeepError && error.code === "needs_passphrase")) return false;
+    this.#opening?.reject(error);
+    this.#caller.close(error);
+    this.#life.abort();
+    this.#leave();
+    return true;
   }
 
   /** Runs while this tab has the owner's lock. It ends by throwing why the worker stopped. */
@@ -195,7 +214,7 @@ export class Tab implements Transport {
     this.#unfollow();
     const term = newId();
     await Promise.all([hold(locks.term(this.names, term), signal), this.#present]);
-    await worker.open(this.#modules, term, this.names);
+    await worker.open(this.#modules, term, this.names, this.#pass);
     signal.throwIfAborted();
     this.#caller.link({ kind: "own", post: (question) => worker.post(question) });
     this.#linked();
@@ -207,6 +226,7 @@ export class Tab implements Transport {
    * second failure is reported.
    */
   #stepDown(error: unknown): void {
+    if (this.#shutOut(error)) return;
     const deposed = error instanceof DOMException && error.name === "AbortError";
     this.#withdraw();
     if (!deposed) this.#mayDepose = false;

@@ -1,16 +1,42 @@
 import { demandSuccess } from "../wasm/call.ts";
 import { unavailable } from "../wasm/error.ts";
-import { type Answer, type Names, type Notice, type Order, type Question, release } from "./protocol.ts";
+import {
+  type Answer,
+  type Errand,
+  type Names,
+  type Notice,
+  type Order,
+  type Pass,
+  type Question,
+  release,
+} from "./protocol.ts";
+
+const sealedModule = kept(() => compile(new URL("./chatkeep-sealed.wasm", import.meta.url)));
 
 /** The compiled modules, which a page keeps so that it can take a store over without the network. */
 export class Modules {
   readonly sqlite = kept(() => compile(new URL("./sqlite3.wasm", import.meta.url)));
   readonly chatkeep = kept(() => compile(new URL("./chatkeep.wasm", import.meta.url)));
 
+  /** An encrypted store has one module that is both. */
+  constructor(sealed = false) {
+    if (sealed) this.sqlite = this.chatkeep = sealedModule;
+  }
+
   /** Resolves with whether both could be loaded. */
   async load(): Promise<boolean> {
     const results = await Promise.allSettled([this.sqlite(), this.chatkeep()]);
     return results.every(({ status }) => status === "fulfilled");
+  }
+}
+
+/** Has an errand done by a worker of its own. */
+export async function send<Result>(errand: Errand): Promise<Result> {
+  const worker = new StoreWorker("", () => {}, true);
+  try {
+    return (await worker.order({ op: "errand", release, sqlite: await sealedModule(), ...errand })) as Result;
+  } finally {
+    worker.stop();
   }
 }
 
@@ -28,7 +54,7 @@ function kept<Result>(make: () => Promise<Result>): () => Promise<Result> {
 
 /** The page's end of its dedicated worker, which waits until it is told to open the store. */
 export class StoreWorker {
-  readonly #worker = new Worker(new URL("./chatkeep-worker.js", import.meta.url), { type: "module" });
+  readonly #worker: Worker;
   readonly #client: string;
   #answered?: (answer: Answer) => void;
   #fail!: (reason: Error) => void;
@@ -37,20 +63,27 @@ export class StoreWorker {
     this.#fail = reject;
   });
 
-  constructor(client: string, receive: (notice: Notice) => void) {
+  constructor(client: string, receive: (notice: Notice) => void, sealed = false) {
+    // Bundlers find a worker's script only when it is spelled out like this.
+    this.#worker = sealed
+      ? new Worker(new URL("./chatkeep-sealed.js", import.meta.url), { type: "module" })
+      : new Worker(new URL("./chatkeep-worker.js", import.meta.url), { type: "module" });
+    const script = sealed ? "chatkeep-sealed.js" : "chatkeep-worker.js";
     this.#client = client;
     this.stopped.catch(() => this.#worker.terminate());
     this.#worker.onmessage = ({ data }: MessageEvent<Notice>) =>
       "id" in data && data.id === orderId ? this.#answered?.(data) : receive(data);
     this.#worker.onerror = ({ message }) =>
-      this.#fail(unavailable(`the store's worker failed: ${message ?? "chatkeep-worker.js did not load"}`));
+      this.#fail(unavailable(`the store's worker failed: ${message ?? `${script} did not load`}`));
   }
 
   /** Mounts the file while the larger module compiles. Without `names` the store is in memory. */
-  async open(modules: Modules, term: string, names?: Names): Promise<void> {
-    const mounted = modules.sqlite().then((sqlite) => this.#order({ op: "mount", release, names, sqlite }));
+  async open(modules: Modules, term: string, names?: Names, pass?: Pass): Promise<void> {
+    const mounted = modules
+      .sqlite()
+      .then((sqlite) => this.order({ op: "mount", release, names, sqlite, pass }));
     const [module] = await Promise.race([Promise.all([modules.chatkeep(), mounted]), this.stopped]);
-    await this.#order({ op: "open", module, term });
+    await this.order({ op: "open", module, term });
   }
 
   post(question: Question<Order> | Question): void {
@@ -58,7 +91,7 @@ export class StoreWorker {
   }
 
   async close(): Promise<void> {
-    await this.#order({ op: "close" }).finally(() => this.stop());
+    await this.order({ op: "close" }).finally(() => this.stop());
   }
 
   /** Ends the worker at once, which to the file is a crash. */
@@ -67,12 +100,14 @@ export class StoreWorker {
     this.#fail(unavailable("the store's worker has stopped"));
   }
 
-  async #order(order: Order): Promise<void> {
+  async order(order: Order): Promise<unknown> {
     const answer = new Promise<Answer>((resolve) => {
       this.#answered = resolve;
     });
     this.post({ ...order, client: this.#client, id: orderId });
-    demandSuccess(await Promise.race([answer, this.stopped]));
+    const step = await Promise.race([answer, this.stopped]);
+    demandSuccess(step);
+    return step.result;
   }
 }
 

@@ -207,7 +207,7 @@ describe("a page", { skip: unless("chromium"), timeout: 600_000 }, () => {
     const page = await tabs.open(undefined, { persist: false });
     const report = () => page.evaluate(() => store.storage());
     const { usage, quota, ...rest } = await report();
-    assert.deepEqual(rest, { kind: "opfs", persistence: "not_asked" });
+    assert.deepEqual(rest, { kind: "opfs", encrypted: false, persistence: "not_asked" });
     assert.ok(usage > 0 && usage < quota);
 
     await tabs.open(page);

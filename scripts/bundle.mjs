@@ -26,6 +26,7 @@ await Promise.all([
   // Left readable: it is small, and it is what an app's developer steps through.
   build({ ...common, entryPoints: { chatkeep: "client/index.ts" }, minify: false }),
   build({ ...common, entryPoints: { "chatkeep-worker": "client/thread/main.ts" } }),
+  build({ ...common, entryPoints: { "chatkeep-sealed": "client/thread/sealed-main.ts" } }),
   build({
     ...common,
     entryPoints: ["static/main.tsx"],

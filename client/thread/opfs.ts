@@ -1,7 +1,8 @@
 import initSqlite, { type SAHPoolUtil, type Sqlite3Static } from "@sqlite.org/sqlite-wasm";
-import { ChatkeepError, messageOf, unavailable } from "../../wasm/error.ts";
 import type { Engine } from "../../wasm/wire.ts";
+import { plainFolder } from "../folders.ts";
 import { SqliteEngine } from "./engine.ts";
+import { isFull, patiently } from "./patience.ts";
 
 /** A store's files in the origin private file system, held by this worker alone. */
 export interface Mounted {
@@ -11,9 +12,6 @@ export interface Mounted {
 
 /** The database, its log, and the journal that its first transaction uses. */
 const filesNeeded = 3;
-/** A page that has just gone may hold the files for a while after its lock. */
-const busyWaitMs = 10_000;
-const retryMs = 25;
 
 export async function mount(name: string, module: WebAssembly.Module): Promise<Mounted> {
   // The pool reports a full quota as a plain I/O error, and tells the cause only to its log.
@@ -50,36 +48,23 @@ export function load(
 
 async function openPool(sqlite: Sqlite3Static, name: string): Promise<SAHPoolUtil> {
   const options = {
-    directory: `chatkeep/${name}.store`,
+    directory: `chatkeep/${plainFolder(name)}`,
     initialCapacity: filesNeeded,
     // Without this the pool deletes the whole directory, history and all, when it fails to open.
     preserveOnInitFailure: true,
     forceReinitIfPreviouslyFailed: true,
   };
-  for (let deadline = performance.now() + busyWaitMs, probing = true; ; ) {
-    try {
-      const pool = await sqlite.installOpfsSAHPoolVfs(options);
-      await pool.reserveMinimumCapacity(filesNeeded); // the first open may have been cut short
-      return pool;
-    } catch (error) {
-      if (isFull(error) && probing) {
-        probing = false;
-        await skipProbe();
-        continue;
-      }
-      if (isFull(error)) {
-        throw new ChatkeepError(507, "storage_full", "this site's storage is full; free some disk space");
-      }
-      const busy = error instanceof DOMException && error.name === "NoModificationAllowedError";
-      if (!busy || performance.now() > deadline) {
-        const advice = busy
-          ? "another page still has them open"
-          : "a private window may have no OPFS, where { memory: true } gives a store that ends with the page";
-        throw unavailable(`cannot open the files of the store "${name}"; ${advice} (${messageOf(error)})`);
-      }
-      await new Promise((resolve) => setTimeout(resolve, retryMs));
-    }
-  }
+  const install = async () => {
+    const pool = await sqlite.installOpfsSAHPoolVfs(options);
+    await pool.reserveMinimumCapacity(filesNeeded); // the first open may have been cut short
+    return pool;
+  };
+  return patiently(name, () =>
+    install().catch((error) => {
+      if (!isFull(error)) throw error;
+      return skipProbe().then(install);
+    }),
+  );
 }
 
 /** The pool first makes and removes a file in the root, to test the browser. A full quota has no room for that. */
@@ -89,12 +74,4 @@ async function skipProbe(): Promise<void> {
     removeEntry: async () => {},
   });
   navigator.storage.getDirectory = async () => root;
-}
-
-/** A write past the quota throws, or returns a wrong count, which the pool turns into the second error. */
-function isFull(error: unknown): boolean {
-  return (
-    error instanceof Error &&
-    (error.name === "QuotaExceededError" || error.message === "Unknown write() failure.")
-  );
 }

@@ -1,6 +1,7 @@
 // The library's `open()` in a page of a browser, one name for each store.
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { ENGINES } from "./engines.mjs";
 import { serveSite } from "./site.mjs";
 
 /** The path of the first of these commands that is installed. */
@@ -26,13 +27,15 @@ const movableClock = (seconds) => `{
   clock.onmessage = ({ data }) => data !== "set" && ((offset = data), clock.postMessage("set"));
 }`;
 
-/** Makes a host of a browser that Playwright or Puppeteer has started. */
-export async function hostIn(browser, { plain = false, preciseTimers = false } = {}) {
+/** Makes a host of a browser that Playwright or Puppeteer has started. Its stores are on one of the ENGINES. */
+export async function hostIn(
+  browser,
+  { plain = false, preciseTimers = false, engine = ENGINES.default } = {},
+) {
   let offset = 0;
   let opened = 0;
   const site = await serveSite({
-    rewrite: (path, bytes) =>
-      !plain && path === "/chatkeep-worker.js" ? movableClock(offset) + bytes : bytes,
+    rewrite: (path, bytes) => (!plain && path === engine.worker ? movableClock(offset) + bytes : bytes),
     headers: preciseTimers ? ISOLATED : {},
   });
   const [page] = await browser.pages();
@@ -41,10 +44,14 @@ export async function hostIn(browser, { plain = false, preciseTimers = false } =
   async function open() {
     const name = `store-${opened++}`;
     const openInPage = () =>
-      page.evaluate(async (name) => {
-        globalThis.store = await (await import("/chatkeep.js")).open(name);
-      }, name);
+      page.evaluate(
+        async ([name, options]) => {
+          globalThis.store = await (await import("/chatkeep.js")).open(name, options);
+        },
+        [name, engine.options],
+      );
     offset = 0;
+    await engine.prepare(page, name);
     await openInPage();
     return {
       page,

@@ -13,6 +13,7 @@
 const HOSTS = {
   native: { network: true },
   chromium: { network: false },
+  encrypted: { network: false },
   // Unless it is asked for by name, it runs only the topics that lean on the browser.
   firefox: { network: false, core: ["changes", "closing", "drafts", "founding", "resending"] },
   workerd: { network: true },

@@ -39,17 +39,13 @@ func Open() (sqlite.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if hostGrowsInPlace(store) <= 0 {
-		return native.AdoptWithBallast(db, true, ballast)
+	if hostGrowsInPlace(store) > 0 {
+		return native.AdoptWithRoom(db, true, inPlace{})
 	}
-	// The log is part of the reserve, so it stays when the database is closed.
-	if _, err := db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return native.AdoptWithRoom(db, true, inPlace{})
+	return native.AdoptWithBallast(db, true, ballast)
 }
 
-// Checkpoint moves the store's log into its database, and cuts off any spare length.
+// Checkpoint moves the store's log into its database.
 func Checkpoint() error {
 	return using(store, func(db *sqlite3.Conn) error { return db.Exec(`PRAGMA wal_checkpoint(TRUNCATE)`) })
 }
@@ -98,6 +94,10 @@ func connect(database file) (*sqlite3.Conn, error) {
 		return nil, err
 	}
 	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxHeapBytes), name)
+	if err == nil {
+		// A log that is part of the reserve stays when the database is closed.
+		_, err = db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, hostGrowsInPlace(database) > 0)
+	}
 	return db, native.Classify(err)
 }
 

@@ -1,0 +1,111 @@
+// A store's files in OPFS, as the module that has SQLite inside asks for them.
+
+import type { Bytes } from "../../wasm/call.ts";
+import type { Files, Suffix } from "../../wasm/files.ts";
+import { makeFolder, plainFolder, sealedFolder } from "../folders.ts";
+import { patiently } from "./patience.ts";
+
+/** A handle cannot be opened in the middle of a call, so these always exist, and are emptied to delete them. */
+const used = ["", "-wal", "-journal"] as const;
+
+export const databaseOf = (edition: string) => `${edition}.db`;
+
+/** Files that this worker alone holds, until it closes them or ends. */
+export class Handles implements Files {
+  readonly growsInPlace = true;
+  readonly #all: FileSystemSyncAccessHandle[];
+  readonly #places: Map<Suffix, FileSystemSyncAccessHandle>;
+  /** Where the contents begin in each file. */
+  readonly #start: number;
+
+  constructor(all: FileSystemSyncAccessHandle[], places: Map<Suffix, FileSystemSyncAccessHandle>, start = 0) {
+    this.#all = all;
+    this.#places = places;
+    this.#start = start;
+  }
+
+  read(file: Suffix, into: Bytes, at: number): number {
+    return this.#places.get(file)?.read(into, { at: this.#start + at }) ?? 0;
+  }
+
+  write(file: Suffix, bytes: Bytes, at: number): number {
+    return this.#handle(file).write(bytes, { at: this.#start + at });
+  }
+
+  size(file: Suffix): number {
+    return (this.#places.get(file)?.getSize() ?? this.#start) - this.#start;
+  }
+
+  truncate(file: Suffix, size: number): void {
+    this.#handle(file).truncate(this.#start + size);
+  }
+
+  flush(file: Suffix): void {
+    this.#handle(file).flush();
+  }
+
+  delete(file: Suffix): void {
+    if (this.size(file) === 0) return;
+    this.truncate(file, 0);
+    this.flush(file);
+  }
+
+  close(): void {
+    for (const handle of this.#all) handle.close();
+  }
+
+  #handle(file: Suffix): FileSystemSyncAccessHandle {
+    const handle = this.#places.get(file);
+    if (!handle) throw new Error(`the store has no file chatkeep.db${file}`);
+    return handle;
+  }
+}
+
+/** Opens the files of an edition, and makes those that are missing. */
+export function openEdition(store: string, edition: string): Promise<Handles> {
+  return patiently(store, async () => {
+    const folder = await makeFolder(sealedFolder(store));
+    const entries = used.map((suffix) =>
+      folder.getFileHandle(databaseOf(edition) + suffix, { create: true }),
+    );
+    const all = await openAll(await Promise.all(entries));
+    return new Handles(all, new Map(used.map((suffix, i) => [suffix, all[i]])));
+  });
+}
+
+/**
+ * Opens a plain store's files. SQLite's pool keeps them under random names, each behind a header that begins
+ * with its real one: https://sqlite.org/wasm/doc/trunk/persistence.md#vfs-opfs-sahpool.
+ */
+export function openPlain(store: string): Promise<Handles> {
+  const headerBytes = 4096;
+  return patiently(store, async () => {
+    const pool = await (await makeFolder(plainFolder(store))).getDirectoryHandle(".opaque", { create: true });
+    const entries: FileSystemFileHandle[] = [];
+    for await (const name of pool.keys()) entries.push(await pool.getFileHandle(name));
+    const all = await openAll(entries);
+    const places = new Map<Suffix, FileSystemSyncAccessHandle>();
+    for (const handle of all) {
+      const header = new Uint8Array(64);
+      handle.read(header, { at: 0 });
+      const [path] = new TextDecoder().decode(header).split("\0");
+      for (const suffix of used) if (path === `/chatkeep.db${suffix}`) places.set(suffix, handle);
+    }
+    // Taking files that are laid out in some other way for an empty store would lose them.
+    if (!places.has("") && all.some((handle) => handle.getSize() > headerBytes)) {
+      throw new Error("the database is not among them");
+    }
+    return new Handles(all, places, headerBytes);
+  });
+}
+
+async function openAll(entries: FileSystemFileHandle[]): Promise<FileSystemSyncAccessHandle[]> {
+  const handles: FileSystemSyncAccessHandle[] = [];
+  try {
+    for (const entry of entries) handles.push(await entry.createSyncAccessHandle());
+    return handles;
+  } catch (error) {
+    for (const handle of handles) handle.close();
+    throw error;
+  }
+}
