@@ -12,7 +12,6 @@ import (
 
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
-	"github.com/chatkeep/chatkeep/store/sqlite/native"
 )
 
 // databasePath returns --db or the default, as an absolute path, which SQLite cannot
@@ -56,7 +55,7 @@ func (a *app) openStore(create bool) (*store.Store, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	conn, err := native.Open(path)
+	conn, err := a.connect(path)
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot open %s: %w", path, err)
 	}

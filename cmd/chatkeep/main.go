@@ -47,11 +47,13 @@ type app struct {
 	canAsk, onTerminal, canRedraw bool
 	getenv                        func(string) string
 	after                         func(time.Duration) <-chan time.Time
+	readHidden                    func() (string, error)
 
-	dbPath string
-	hubURL string
-	json   bool
-	out    *bufio.Writer // stdout; remembers a failed write
+	dbPath  string
+	hubURL  string
+	encrypt bool
+	json    bool
+	out     *bufio.Writer // stdout; remembers a failed write
 }
 
 func main() {
@@ -64,6 +66,7 @@ func main() {
 		onTerminal: term.IsTerminal(int(os.Stdout.Fd())),
 		getenv:     os.Getenv,
 		after:      time.After,
+		readHidden: readHidden,
 	}
 	os.Exit(a.run(ctx, os.Args[1:]))
 }
@@ -82,6 +85,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 		}
 		if cmd.Flags().Changed("url") && (a.hubURL == "" || a.dbPath != "" || cmd.Name() == "serve" || cmd.Name() == "sync") {
 			return errors.New(`--url needs a hub's address, and cannot go with --db, "serve" or "sync"`)
+		}
+		if a.encrypt && a.hubURL != "" {
+			return errors.New("--encrypt is for a file, and cannot go with --url")
 		}
 		parsed = true
 		return nil
@@ -124,6 +130,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not confirmed and nothing done,
 	}
 	root.PersistentFlags().StringVar(&a.dbPath, "db", "", "database `FILE` (default: chatkeep/chatkeep.db in your data directory)")
 	root.PersistentFlags().StringVar(&a.hubURL, "url", "", "work on the hub at this `URL` instead of a file; its token is read from CHATKEEP_TOKEN")
+	root.PersistentFlags().BoolVar(&a.encrypt, "encrypt", false, "make a new database encrypted; its passphrase is read from "+passphraseVariable+", or asked for")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.AddCommand(
 		a.serveCommand(), a.importCommand(), a.exportCommand(), a.listCommand(), a.showCommand(), a.searchCommand(),

@@ -18,6 +18,7 @@ import (
 
 	"github.com/chatkeep/chatkeep/store/sqlite"
 	"github.com/chatkeep/chatkeep/store/sqlite/native"
+	"github.com/chatkeep/chatkeep/store/sqlite/seal"
 )
 
 // Op is a kind of I/O.
@@ -39,6 +40,8 @@ type Disk struct {
 	Before func(Op) error
 	// Capacity, unless it is 0, limits the sum of the files' sizes.
 	Capacity int64
+	// Secrets, if there are any, encrypt the files.
+	Secrets *seal.Secrets
 
 	files   map[string]*file
 	ballast int64
@@ -77,8 +80,13 @@ func (c change) apply(to []byte) []byte {
 // Connect opens the disk's database.
 func (d *Disk) Connect() (sqlite.Conn, error) {
 	name := fmt.Sprint("fault", connections.Add(1))
-	vfs.Register(name, native.Scrubbing(system{d}))
-	db, err := sqlite3.Open("file:/chat.db?vfs=" + name)
+	var files vfs.VFS = system{d}
+	uri := "file:/chat.db?vfs=" + name
+	if d.Secrets != nil {
+		files, uri = seal.Wrap(files), fmt.Sprintf("%s&hexkey=%x", uri, d.Secrets.Key)
+	}
+	vfs.Register(name, native.Scrubbing(files))
+	db, err := sqlite3.Open(uri)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +138,7 @@ func (d *Disk) PowerCut(random *rand.Rand, probability float64) *Disk {
 }
 
 func (d *Disk) after(survives func() bool) *Disk {
-	later := &Disk{Capacity: d.Capacity, ballast: d.ballast, files: map[string]*file{}}
+	later := &Disk{Capacity: d.Capacity, Secrets: d.Secrets, ballast: d.ballast, files: map[string]*file{}}
 	for _, name := range slices.Sorted(maps.Keys(d.files)) {
 		data := bytes.Clone(d.files[name].durable)
 		for _, c := range d.files[name].unsynced {

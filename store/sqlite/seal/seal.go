@@ -29,7 +29,7 @@ var (
 )
 
 // HeaderBytes is the room before the first page. It is one block of the cipher, so that pages stay aligned.
-const HeaderBytes = 4096
+const HeaderBytes = blockBytes
 
 // Where each field of the header starts. Numbers have 32 bits, the highest byte first.
 const (
