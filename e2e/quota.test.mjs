@@ -2,11 +2,18 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { startChromium } from "./hosts/chromium.mjs";
+import { ENGINES } from "./hosts/engines.mjs";
 import { serveSite } from "./hosts/site.mjs";
 
 const MIB = 1 << 20;
 const SOAK = Number(process.env.CHATKEEP_SOAK ?? 1);
 const options = { timeout: 180_000 * SOAK };
+
+/** Makes a test for each engine. */
+function onBoth(name, run) {
+  test(name, options, (t) => run(t, ENGINES.default));
+  test(`${name}, encrypted`, options, (t) => run(t, ENGINES.encrypted));
+}
 
 let browser;
 before(async () => {
@@ -15,9 +22,9 @@ before(async () => {
 after(() => browser.close());
 
 /** A page on an origin of its own, and so with a quota of its own. */
-async function visit(t, quota, inWorker = "") {
+async function visit(t, quota, engine = ENGINES.default, inWorker = "") {
   const site = await serveSite({
-    rewrite: (path, bytes) => (path === "/chatkeep-worker.js" ? inWorker + bytes : bytes),
+    rewrite: (path, bytes) => (path === engine.worker ? inWorker + bytes : bytes),
   });
   const page = await browser.newPage();
   t.after(async () => {
@@ -31,10 +38,11 @@ async function visit(t, quota, inWorker = "") {
   await setQuota(quota);
   const open = async () => {
     await page.evaluate(`globalThis.prose = ${prose}; undefined`);
-    await page.evaluate(async () => {
-      globalThis.store = await (await import("/chatkeep.js")).open("default");
-    });
+    await page.evaluate(async (options) => {
+      globalThis.store = await (await import("/chatkeep.js")).open("default", options);
+    }, engine.options);
   };
+  await engine.prepare(page, "default");
   await open();
   const send = (target, body) =>
     page.evaluate(
@@ -126,9 +134,9 @@ const interruptions = {
 };
 
 for (const [when, interrupt] of Object.entries(interruptions)) {
-  test(`a full quota loses nothing, and a purge makes room ${when}`, options, async (t) => {
+  onBoth(`a full quota loses nothing, and a purge makes room ${when}`, async (t, engine) => {
     const quota = 18 * MIB * SOAK;
-    const site = await visit(t, quota);
+    const site = await visit(t, quota, engine);
     const { page, ok, send } = site;
     for (const id of ["kept", "large"]) await ok("POST /api/sessions", { id });
     await ok("POST /api/sessions/kept/messages", {
@@ -154,7 +162,7 @@ for (const [when, interrupt] of Object.entries(interruptions)) {
     await ok("DELETE /api/sessions/large");
     await ok("DELETE /api/trash/large");
     const { found } = await page.evaluate(scanFiles, ["keepsake", "quuxquux", "xyzzyplugh", "latecomer"]);
-    assert.deepEqual(found, ["keepsake"]);
+    assert.deepEqual(found, engine === ENGINES.default ? ["keepsake"] : []);
     await ok("POST /api/sessions/kept/messages", late);
     await site.reload();
     assert.equal((await ok("GET /api/sessions/search?q=latecomer")).results.length, 1);
@@ -162,8 +170,8 @@ for (const [when, interrupt] of Object.entries(interruptions)) {
   });
 }
 
-test("a store can be closed for good on a full quota", options, async (t) => {
-  const { page, ok, reload } = await visit(t, 13 * MIB);
+onBoth("a store can be closed for good on a full quota", async (t, engine) => {
+  const { page, ok, reload } = await visit(t, 13 * MIB, engine);
   await ok("POST /api/sessions", { id: "large" });
   await page.evaluate(fillUp, ["large", "xyzzyplugh"]);
   await reload();
@@ -204,8 +212,8 @@ test("a purge and a redaction leave no text in the files, open or closed", optio
   assert.deepEqual((await page.evaluate(scanFiles, all)).found, left);
 });
 
-test("a store opens and reads when the quota has dropped below what it holds", options, async (t) => {
-  const { ok, close, reload, send, setQuota } = await visit(t, 100 * MIB);
+onBoth("a store opens and reads when the quota has dropped below what it holds", async (t, engine) => {
+  const { ok, close, reload, send, setQuota } = await visit(t, 100 * MIB, engine);
   await ok("POST /api/sessions", { id: "s" });
   await ok("POST /api/sessions/s/messages", { messages: [prose("keepsake", 0, MIB)] });
   await close();
@@ -219,7 +227,11 @@ test("a store opens and reads when the quota has dropped below what it holds", o
 
 /** Has the Nth write from now come up short, as Firefox's do, or report Chrome's absurd count. */
 function shortWrites() {
-  const { write } = FileSystemSyncAccessHandle.prototype;
+  const { write, flush } = FileSystemSyncAccessHandle.prototype;
+  FileSystemSyncAccessHandle.prototype.flush = function () {
+    if (--globalThis.flushesLeft === 0) throw new DOMException("", "QuotaExceededError");
+    flush.call(this);
+  };
   globalThis.writesLeft = Number.POSITIVE_INFINITY;
   FileSystemSyncAccessHandle.prototype.write = function (bytes, place) {
     const commitFrame = bytes.length === 24 && bytes.subarray(4, 8).some(Boolean);
@@ -229,11 +241,10 @@ function shortWrites() {
   };
 }
 
-test(
+onBoth(
   "a write that comes up short is storage_full, and a reload does not bring it back",
-  options,
-  async (t) => {
-    const { page, ok, send, reload } = await visit(t, 100 * MIB, `(${shortWrites})();`);
+  async (t, engine) => {
+    const { page, ok, send, reload } = await visit(t, 100 * MIB, engine, `(${shortWrites})();`);
     const append = (id) =>
       send("POST /api/sessions/s/messages", { messages: [{ id, role: "user", content: id }] });
     const worker = () => page.workers().at(-1);
@@ -248,7 +259,10 @@ test(
     }
     assert.ok(n > 6, `an append made only ${n} writes`);
     // SQLite pads the log with a copy of a commit's last frame, so the commit is whole when that write fails.
-    await worker().evaluate("writesLeft = 0; commitFramesLeft = 2");
+    // No frame can be told in an encrypted log, so there it is the flush that fails.
+    await worker().evaluate(
+      `writesLeft = 0; commitFramesLeft = 2; flushesLeft = ${+(engine !== ENGINES.default)}`,
+    );
     assert.equal((await append("second")).status, 507);
     await reload();
     assert.deepEqual(

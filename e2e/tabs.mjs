@@ -1,4 +1,5 @@
 // Tabs of one store, in a browser that Playwright or Puppeteer has started. In each, the store is `store`.
+import { ENGINES } from "./hosts/engines.mjs";
 import { until } from "./hosts/support.mjs";
 
 /** How many times longer than usual the fault tests run. */
@@ -18,9 +19,11 @@ let stores = 0;
 export class Tabs {
   name = `tabs-${stores++}`;
   #pages = new Set();
+  #prepared;
 
   /** The tabs are closed when the test `t` ends. */
-  constructor(t, browser, site) {
+  constructor(t, browser, site, engine = ENGINES.default) {
+    this.engine = engine;
     this.browser = browser;
     this.site = site;
     t.after(() => Promise.all([...this.#pages].map((page) => this.close(page))));
@@ -30,11 +33,13 @@ export class Tabs {
     const page = await this.browser.newPage();
     this.#pages.add(page);
     await page.goto(`${this.site.url}/blank.html`);
+    this.#prepared ??= this.engine.prepare(page, this.name);
+    await this.#prepared;
     return page;
   }
 
   /** Opens the store in a page, by default a new one. The first to do so owns it. */
-  async open(given, options = {}) {
+  async open(given, options = this.engine.options) {
     const page = given ?? (await this.blank());
     page.client = await page.evaluate(
       async ([name, options]) => {

@@ -4,6 +4,7 @@ import { after, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { has } from "./driver.mjs";
 import { startChromium } from "./hosts/chromium.mjs";
+import { ENGINES } from "./hosts/engines.mjs";
 import { startFirefox } from "./hosts/firefox.mjs";
 import { unless } from "./hosts/index.mjs";
 import { serveSite } from "./hosts/site.mjs";
@@ -12,6 +13,13 @@ import { importFiller, SOAK, seeded, Tabs } from "./tabs.mjs";
 
 const BROWSERS = {
   chromium: { start: startChromium, faults: ["kill", "close"], rounds: 8, reloads: 50 },
+  encrypted: {
+    start: startChromium,
+    faults: ["kill", "close"],
+    rounds: 4,
+    reloads: 8,
+    engine: ENGINES.encrypted,
+  },
   firefox: { start: startFirefox, faults: ["close"], rounds: 4, reloads: 10 },
 };
 
@@ -60,13 +68,13 @@ async function write([writer, upTo]) {
 /** In a page: the text of an export. */
 const exported = async () => new Response(await store.export()).text();
 
-for (const [name, { start, faults, rounds, reloads }] of Object.entries(BROWSERS)) {
+for (const [name, { start, faults, rounds, reloads, engine = ENGINES.default }] of Object.entries(BROWSERS)) {
   describe(`tabs in ${name}`, { skip: unless(name), timeout: 600_000 * SOAK }, () => {
     const [worstFault] = faults;
     let browser;
     let site;
     before(async () => {
-      const rewrite = (path, bytes) => (path === "/chatkeep-worker.js" ? SILENCEABLE + bytes : bytes);
+      const rewrite = (path, bytes) => (path === engine.worker ? SILENCEABLE + bytes : bytes);
       [browser, site] = await Promise.all([start(), serveSite({ rewrite })]);
     });
     after(async () => {
@@ -76,7 +84,7 @@ for (const [name, { start, faults, rounds, reloads }] of Object.entries(BROWSERS
 
     test("three tabs append while the owner goes again and again, and each message exists once", async (t) => {
       const [each, total, random] = [200 * SOAK, rounds * SOAK, seeded(1)];
-      const tabs = new Tabs(t, browser, site);
+      const tabs = new Tabs(t, browser, site, engine);
       const writers = ["a", "b", "c"].map((id) => ({ id, acknowledged: 0 }));
       let onAcknowledged;
       async function seat(writer) {
@@ -129,21 +137,23 @@ for (const [name, { start, faults, rounds, reloads }] of Object.entries(BROWSERS
 
     test("reloads at random moments of start-up change nothing", async (t) => {
       const random = seeded(2);
-      const tabs = new Tabs(t, browser, site);
+      const tabs = new Tabs(t, browser, site, engine);
       const page = await tabs.blank();
       // The span follows the machine's pace, so that the last moments of start-up get their share.
       let spanMs = 300;
       async function reloadWhileOpening(count) {
-        const begin = ([name, ms]) => {
+        const begin = ([name, options, ms]) => {
           sessionStorage.opened = "no";
           setTimeout(() => location.reload(), ms);
-          import("/chatkeep.js").then(({ open }) => open(name)).then(() => (sessionStorage.opened = "yes"));
+          import("/chatkeep.js")
+            .then(({ open }) => open(name, options))
+            .then(() => (sessionStorage.opened = "yes"));
         };
         let finished = 0;
         for (let i = 0; i < count; i++) {
           await Promise.all([
             page.waitForNavigation(),
-            page.evaluate(begin, [tabs.name, 5 + spanMs * random()]),
+            page.evaluate(begin, [tabs.name, engine.options, 5 + spanMs * random()]),
           ]);
           const opened = (await page.evaluate("sessionStorage.opened")) === "yes";
           finished += opened;
@@ -165,7 +175,7 @@ for (const [name, { start, faults, rounds, reloads }] of Object.entries(BROWSERS
     });
 
     test("a write, an import and an export whose answer died with the owner each complete once", async (t) => {
-      const tabs = new Tabs(t, browser, site);
+      const tabs = new Tabs(t, browser, site, engine);
       const owners = [await tabs.open(), await tabs.open(), await tabs.open()];
       const page = await tabs.open();
       async function survive(answers, act, meanwhile) {
@@ -197,7 +207,7 @@ for (const [name, { start, faults, rounds, reloads }] of Object.entries(BROWSERS
     });
 
     test("tabs that go mid-stream leave interrupted drafts and are detached, and the others hear", async (t) => {
-      const tabs = new Tabs(t, browser, site);
+      const tabs = new Tabs(t, browser, site, engine);
       const [owner, follower, watcher] = [await tabs.open(), await tabs.open(), await tabs.open()];
       await watcher.evaluate(() => {
         globalThis.heard = [];
