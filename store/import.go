@@ -206,7 +206,7 @@ func (e *edit) stampRows(r *Record, now Stamp, stamp func(same bool, current Sta
 	for _, m := range r.Rows {
 		m.removedStamp, m.outlives, m.home, m.redacted = 0, 0, "", false
 		if n := e.byID[m.ID]; n != nil {
-			if at := stamp(false, n.revisedStamp); at != 0 && !n.redacted && !e.wasEver(&n.row, m.bodies[0].body) {
+			if at := stamp(false, n.revisedStamp); at != 0 && !m.Incomplete && !n.redacted && !e.wasEver(&n.row, m.bodies[0].body) {
 				m.bodies[0].stamp = at
 				rows = append(rows, n.record(m.bodies))
 			}

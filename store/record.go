@@ -44,6 +44,8 @@ type Row struct {
 	// Body is a JSON object with a "role", without "id", "timestamp" or the keys that the store reports.
 	Body    json.RawMessage
 	Removed bool
+	// Incomplete says that the source names files that it lacks. An import then keeps the body that it has.
+	Incomplete bool
 	// CompactionID marks a summary row. A compaction's first is a child of its Through, and each other of the one before.
 	CompactionID string
 	OriginID     string

@@ -83,6 +83,7 @@ func (m *Row) AppendJSON(dst []byte) []byte {
 	w.String("origin_id", m.OriginID)
 	w.String("home", m.home)
 	w.String("compaction", m.CompactionID)
+	w.Bool("incomplete", m.Incomplete)
 	w.Bool("removed", m.Removed)
 	w.Int("removed_stamp", int64(m.removedStamp))
 	w.Bool("redacted", m.redacted)
@@ -171,7 +172,8 @@ func ParseRow(line string) (Row, error) {
 	m := Row{
 		ID: f.String("id"), ParentID: f.String("parent_id"), Timestamp: f.Float("timestamp"), State: State(f.String("state")),
 		OriginID: f.String("origin_id"), CompactionID: f.String("compaction"), Removed: f.Bool("removed"),
-		stamp: Stamp(f.Count("stamp")), removedStamp: Stamp(f.Count("removed_stamp")),
+		Incomplete: f.Bool("incomplete"),
+		stamp:      Stamp(f.Count("stamp")), removedStamp: Stamp(f.Count("removed_stamp")),
 		home: f.String("home"), redacted: f.Bool("redacted"), outlives: Stamp(f.Count("outlives")),
 	}
 	for _, v := range append(slices.Collect(f.Objects("revisions")), f) {

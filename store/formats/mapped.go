@@ -15,6 +15,8 @@ import (
 // message. Each value is moved, not copied, and what remains of the source is kept beside them.
 // Values are raw JSON unless they are a role, a model or a file's id.
 type message struct {
+	// incomplete says that a file that it names was not there to inline.
+	incomplete  bool
 	source      *object
 	role, model string
 	parts       []contentPart
@@ -221,10 +223,12 @@ func (m *message) inline(r *reading) {
 			tried = map[string]bool{}
 		}
 		if tried[file] = true; r.files == nil {
+			m.incomplete = true
 			return ""
 		}
 		url := r.files.dataURL(file, rawjson.Unquote(mediaType), room)
 		if room -= len(url); url == "" {
+			m.incomplete = true
 			r.filesMissing++
 		}
 		return url

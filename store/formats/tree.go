@@ -71,6 +71,7 @@ func (t tree) session(format string, s store.Session, head string, r *reading) (
 		}
 		n := rows[0]
 		row := store.Row{ID: n.rowID, Timestamp: n.at, Body: n.message.body(r)}
+		row.Incomplete = n.message.incomplete
 		if n.parent != nil {
 			row.ParentID = n.parent.rowID
 		}
