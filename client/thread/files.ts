@@ -18,6 +18,8 @@ function localFile(blob: Blob): LocalFile {
     size: blob.size,
     read(into, offset) {
       if (offset < start || offset + into.length > start + window.length) {
+        // Left to the collector, spent windows pile up to a hundred megabytes.
+        window.buffer.transfer?.(0);
         window = read(blob.slice(offset, offset + Math.max(into.length, readAheadBytes)));
         start = offset;
       }
