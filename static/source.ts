@@ -1,5 +1,6 @@
 // Which store the dashboard shows: this browser's, or a hub's. Each tab chooses for itself.
 import { type Chatkeep, connect, type LocalChatkeep, open } from "chatkeep";
+import { encrypted, lockWith } from "./lock/lock.ts";
 import { setStore } from "./state.ts";
 import { Value } from "./ui/value.ts";
 
@@ -7,6 +8,9 @@ export interface Hub {
   url: string;
   token: string;
 }
+
+/** The name of this browser's store. */
+export const localName = "default";
 
 const hubKey = "chatkeep-hub";
 const choiceKey = "chatkeep-showing";
@@ -23,12 +27,14 @@ export let local: LocalChatkeep | undefined;
 /** Whether {@link home} has a store. */
 export const homeIsHub = new Value(false);
 
-export async function openSource(): Promise<Chatkeep> {
+export async function openSource(passphrase?: string): Promise<Chatkeep> {
   takeToken();
   addEventListener("hashchange", () => takeToken() && location.reload());
   hub = sessionStorage.getItem(choiceKey) === "browser" ? undefined : knownHub();
   if (!hub) probeHome().then((found) => homeIsHub.set(found), console.debug);
-  local = hub ? undefined : await open("default");
+  local = hub ? undefined : await open(localName, passphrase ? { passphrase } : {});
+  if (local) lockWith(local.close.bind(local));
+  encrypted.set(Boolean(local && passphrase));
   const store = local ?? reach(hub as Hub);
   setStore(store);
   return store;

@@ -1,4 +1,5 @@
 import "./pages.css";
+import { EncryptionSettings } from "../lock/settings.tsx";
 import { showShortcuts } from "../shell/shortcuts.tsx";
 import { askForHub } from "../shell/stores.tsx";
 import { forgetHub, hostOf, hub, knownHub } from "../source.ts";
@@ -25,6 +26,7 @@ export function Settings() {
       </section>
       <SyncSettings />
       <StoreSettings />
+      <EncryptionSettings />
       <section class="card split">
         <h2>Appearance</h2>
         <Segments<string>

@@ -1,6 +1,8 @@
 import "./shell.css";
 import { ChatkeepError } from "chatkeep";
 import { useEffect, useState } from "preact/hooks";
+import { locked } from "../lock/lock.ts";
+import { Unlock } from "../lock/unlock.tsx";
 import { type Route, route } from "../route.ts";
 import { openSource } from "../source.ts";
 import { store, useRead } from "../state.ts";
@@ -35,20 +37,23 @@ const pages = new Map([
 
 export function App() {
   const [opening, setOpening] = useState<{ error?: unknown }>();
+  const shut = useValue(locked);
+  async function open(passphrase?: string) {
+    await openSource(passphrase);
+    locked.set(false);
+    setOpening({});
+    act(resumeSync);
+  }
   useEffect(() => {
     loadChat().catch(() => {}); // ahead of need; a failure is shown when a chat is opened
-    openSource().then(
-      () => {
-        setOpening({});
-        act(resumeSync);
-      },
-      (error) => setOpening({ error }),
-    );
+    open().catch((error) => (error.code === "needs_passphrase" ? locked.set(true) : setOpening({ error })));
     return route.watch(closeDialog);
   }, []);
+  useEffect(closeDialog, [shut]);
+  const opened = !opening ? <Splash /> : opening.error ? <Unopened error={opening.error} /> : <Dashboard />;
   return (
     <>
-      {!opening ? <Splash /> : opening.error ? <Unopened error={opening.error} /> : <Dashboard />}
+      {shut ? <Unlock open={open} /> : opened}
       <Dialogs />
       <Toasts />
     </>
@@ -73,7 +78,10 @@ function Dashboard() {
   if (total !== undefined && !begun) setBegun(true);
 
   // Once it has begun, a passing failure must not take away what the user is typing.
-  if (error && (!begun || (error instanceof ChatkeepError && error.code === "store_closed"))) {
+  if (
+    error &&
+    (!begun || (error instanceof ChatkeepError && ["store_closed", "needs_passphrase"].includes(error.code)))
+  ) {
     return <Unopened error={error} />;
   }
   return begun ? <Frame at={at} fresh={total === 0} /> : <Splash />;

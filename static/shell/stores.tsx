@@ -1,6 +1,7 @@
 // Says which store is on show, and switches to another.
-import { ChevronDown, Laptop, Plug, Server } from "lucide";
+import { ChevronDown, Laptop, Lock, Plug, Server } from "lucide";
 import { useState } from "preact/hooks";
+import { encrypted, lock } from "../lock/lock.ts";
 import { type Hub, home, homeIsHub, hostOf, hub, keepHub, knownHub, reach, show } from "../source.ts";
 import { syncing, syncWords } from "../sync.ts";
 import { Dialog, showDialog } from "../ui/dialog.tsx";
@@ -22,6 +23,7 @@ export function StoreSwitch() {
           hub && { label: "Show this browser’s history", icon: Laptop, run: () => show("browser") },
           other && { label: `Show the history on ${hostOf(other)}`, icon: Server, run: () => show("hub") },
           { label: "Connect to a hub", icon: Plug, run: () => askForHub() },
+          encrypted.get() ? { label: "Lock now", icon: Lock, run: lock } : undefined,
         ]}
       >
         <Icon of={hub ? Server : Laptop} />

@@ -1,12 +1,14 @@
 import { ChevronLeft, type IconNode } from "lucide";
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
+import { encrypted } from "../lock/lock.ts";
 import { route, withQuery } from "../route.ts";
 import { Icon } from "./icon.tsx";
 
 export function useTitle(title: string | undefined): void {
   useEffect(() => {
-    document.title = title ? `${title} · chatkeep` : "chatkeep";
+    // The browser keeps titles in its history, in the clear.
+    document.title = title && !encrypted.get() ? `${title} · chatkeep` : "chatkeep";
   }, [title]);
 }
 

@@ -1,0 +1,65 @@
+import { setPassphrase } from "chatkeep";
+import { local, localName } from "../source.ts";
+import { Dialog, showDialog } from "../ui/dialog.tsx";
+import { useValue } from "../ui/value.ts";
+import { PassphraseField, PassphraseForm } from "./form.tsx";
+import { encrypted, lock } from "./lock.ts";
+
+export function EncryptionSettings() {
+  const on = useValue(encrypted);
+  if (!local) return null;
+  return (
+    <section class="card stack" aria-label="Encryption">
+      <div>
+        <div class="split">
+          <h2>Encryption</h2>
+          {on && <span class="badge good">Encrypted</span>}
+        </div>
+        <p class="muted">
+          {on
+            ? "This browser’s history can be read only with your passphrase."
+            : "Keep this browser’s history under a passphrase, which each new tab will ask for."}{" "}
+          It does not cover exports, a hub’s copy, or the tokens and keys saved on this page.
+        </p>
+      </div>
+      <div class="row">
+        {on && (
+          <button type="button" class="button" onClick={lock}>
+            Lock now
+          </button>
+        )}
+        <button type="button" class="button" onClick={() => askForNew(on)}>
+          {on ? "Change the passphrase" : "Encrypt this history"}
+        </button>
+      </div>
+    </section>
+  );
+}
+
+function askForNew(changing: boolean): void {
+  showDialog((close) => {
+    async function submit(typed: (name: string) => string) {
+      if (typed("new") !== typed("again")) throw new Error("The two new passphrases differ.");
+      await setPassphrase(localName, typed("new"), changing ? { current: typed("current") } : {});
+      lock();
+    }
+    return (
+      <Dialog title={changing ? "Change the passphrase" : "Encrypt this history"} onClose={close}>
+        <p class="muted">
+          If you forget it, nobody can bring this history back. When this is done every tab is locked, and
+          opens with the new passphrase.
+        </p>
+        <PassphraseForm verb={changing ? "Change" : "Encrypt"} working="Encrypting…" onSubmit={submit}>
+          {changing && <PassphraseField label="Current passphrase" name="current" first />}
+          <PassphraseField
+            label="New passphrase"
+            name="new"
+            hint="Five or more unrelated words make a strong one."
+            first={!changing}
+          />
+          <PassphraseField label="The same again" name="again" />
+        </PassphraseForm>
+      </Dialog>
+    );
+  });
+}
