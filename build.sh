@@ -99,7 +99,7 @@ case "${1:-build}" in
     soak "${2:-5}"
     ;;
   bench)
-    exclusively need_recent_node need_chromium build
+    exclusively need_recent_node need_chromium need_peers build
     exec node bench/run.mjs "${@:2}"
     ;;
   -h | --help | help)

@@ -1,4 +1,5 @@
 // Generated chat history. The same seed gives the same text on every run and host.
+import { readFileSync } from "node:fs";
 
 const LONG_SHARE = 0.1;
 const TURNS = 20;
@@ -7,7 +8,7 @@ const START = 1750000000;
 /** The session that holds a tenth of all messages, so that a cost that grows with a transcript shows. */
 export const LONG = "long";
 
-/** A word that is in every message, and one that is in RARE_COUNT of them at any size. */
+/** A word that is in every generated message, and one that is in RARE_COUNT of the long session's. */
 export const [COMMON, RARE, RARE_COUNT] = ["the", "quixotic", 5];
 
 /** The second and third most frequent characters of `chinese`. */
@@ -35,15 +36,44 @@ export function messageMaker(seed) {
   };
 }
 
+/** Like `messageMaker`, for an agent: a request, four calls of a tool with their JSON results, and an answer. */
+export function toolMessageMaker(seed) {
+  const prose = messageMaker(seed);
+  const random = seeded(seed);
+  const hex = () => Math.floor(random() * 2 ** 32).toString(16);
+  const match = () => ({ path: `src/${hex()}.js`, line: Math.floor(random() * 900), text: prose(0).content });
+  let id;
+  return (n) => {
+    const step = n % 10;
+    if (step === 0 || step === 9) return prose(step);
+    if (step % 2 === 0) {
+      const matches = Array.from({ length: 1 + Math.floor(random() * 20) }, match);
+      return { role: "tool", tool_call_id: id, content: JSON.stringify({ matches }) };
+    }
+    id = `call_${hex()}`;
+    const call = { name: "grep", arguments: JSON.stringify({ pattern: prose(0).content }) };
+    return { role: "assistant", content: "", tool_calls: [{ id, type: "function", function: call }] };
+  };
+}
+
+/** Like `messageMaker`, going round and round the messages of a file of OpenAI chat JSONL. */
+export function fileMessageMaker(file) {
+  const lines = readFileSync(file, "utf8").trim().split("\n");
+  const messages = lines.flatMap((line) => JSON.parse(line).messages);
+  let next = 0;
+  return () => messages[next++ % messages.length];
+}
+
 /** Yields sessions, each `{ id, title, started_at, messages }`, with `size` messages in all. */
-export function* history(size) {
-  const message = messageMaker(1);
+export function* history(size, message = messageMaker(1)) {
   let time = START;
   for (let made = 0, n = 0; made < size; n++) {
     const length = Math.min(size - made, n === 0 ? Math.ceil(size * LONG_SHARE) : TURNS);
     const started_at = time;
     const messages = Array.from({ length }, (_, i) => ({ id: ++made, timestamp: ++time, ...message(i) }));
-    if (n > 0 && n <= RARE_COUNT) messages[0].content += ` ${RARE}`;
+    for (let i = 0; n === 0 && i < RARE_COUNT; i++) {
+      messages[Math.floor((length * i) / RARE_COUNT)].content += ` ${RARE}`;
+    }
     yield { id: n === 0 ? LONG : `chat-${n}`, title: `Chat ${n}`, started_at, messages };
   }
 }
@@ -56,11 +86,11 @@ export function* chinese(size) {
   for (let made = 0; made < size; ) {
     const messages = Array.from({ length: Math.min(size - made, TURNS) }, () => ({
       id: ++made,
-      timestamp: START + made,
+      timestamp: START - size + made,
       role: "user",
       content: Array.from({ length: 25 }, clause).join("，"),
     }));
-    yield { id: `chinese-${made}`, started_at: START, messages };
+    yield { id: `chinese-${made}`, started_at: START - size, messages };
   }
 }
 

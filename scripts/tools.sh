@@ -45,11 +45,21 @@ need_go() {
 
 need_packages() {
   { has npm && node_is_at_least 20 0; } || fail "install Node.js 20 or later, with npm: https://nodejs.org/"
+  install_packages .
+}
+
+need_peers() {
+  need_packages
+  install_packages bench
+}
+
+install_packages() (
+  cd "$1" || exit
   cmp -s package-lock.json node_modules/.installed-lock.json && return
-  step "installing npm packages"
+  step "installing npm packages in $PWD"
   npm ci --include=dev --loglevel=error >&2
   cp package-lock.json node_modules/.installed-lock.json
-}
+)
 
 need_recent_node() {
   node_is_at_least 22 19 && return

@@ -1,0 +1,157 @@
+// The jobs that every subject is given, and the answers that it must give before it is timed.
+//
+// A job has `steps(subject)`, which makes those of one sample, and `check(results, subject)`. A sample's
+// time is that of its last step, unless `ms` says otherwise. `before` names a subject's method to call first.
+import assert from "node:assert/strict";
+import { CHINESE_PAIR, COMMON, LONG, RARE } from "./history.mjs";
+
+const [PAGE, LIST, HITS, TOGETHER, PIECES, RUN, EMPTY] = [50, 20, 20, 50, 20, 256, 10];
+
+/** A search pays for any indexing that was left for later. */
+export const CATCH_UP = ["search", "zzzzzzzzzzzz", 1];
+
+const contentOf = (message) => message.content ?? message.parts[0].text;
+const total = (samples) => samples.reduce((sum, { ms }) => sum + ms, 0);
+
+async function ask(subject, ...step) {
+  return (await subject.run([step], true))[0].result;
+}
+
+function assertMessages(got, wanted) {
+  const brief = (message) => [message.id, contentOf(message)];
+  assert.deepEqual(got.map(brief), wanted.map(brief));
+}
+
+/** Makes the jobs for one history. `facts` says what it holds, and `message(n)` makes more of its kind. */
+export function jobsFor(facts, message) {
+  let made = 0;
+  /** Every subject writes the same texts, in the same order. */
+  const texts = Array.from({ length: 2000 }, (_, n) => message(n));
+  function fresh(subject) {
+    subject.written = (subject.written ?? 0) + 1;
+    return { ...texts[subject.written % texts.length], id: crypto.randomUUID() };
+  }
+  const appends = (subject, length) => Array.from({ length }, () => ["append", LONG, fresh(subject)]);
+  const assertNewest = async (subject, messages) =>
+    assertMessages(await ask(subject, "load", LONG, messages.length), messages);
+  const assertAppended = (_, subject, steps) =>
+    assertNewest(
+      subject,
+      steps.filter(([method]) => method === "append").map((step) => step[2]),
+    );
+
+  const middle = Math.floor(facts.sessions.length / 2);
+  const list = (start, cursor) => ({
+    steps: (subject) => [["list", LIST, cursor(subject)]],
+    check: ([{ sessions }]) =>
+      assert.deepEqual(
+        sessions.map(({ id }) => id),
+        facts.sessions.slice(start, start + LIST),
+      ),
+  });
+  const search = (query, wanted) => ({
+    steps: () => [["search", query, HITS]],
+    check([hits]) {
+      for (const { snippet } of hits) assert.match(snippet, new RegExp(query.replace("*", ""), "i"));
+      if (wanted) assert.deepEqual(hits.map((hit) => hit.message_id).sort(), wanted.toSorted());
+      else assert.equal(hits.length, HITS);
+    },
+  });
+  const firstPage = list(0, () => null);
+  const rare = search(RARE, facts.rare);
+
+  // Reads come before writes, so that they all see the same history.
+  return {
+    request: { needs: "evict", steps: () => [["nothing"]], check() {} },
+    export: {
+      slow: true,
+      steps: () => [["export"]],
+      check: ([length]) =>
+        assert.ok(length > facts.characters, "the export is too short to hold the history"),
+    },
+    load: {
+      steps: () => [["load", LONG, PAGE]],
+      check: ([messages]) => assertMessages(messages, facts.newest.slice(-PAGE)),
+    },
+    list: firstPage,
+    "list-deep": {
+      ...list(middle, (subject) => subject.cursor),
+      async prepare(subject) {
+        subject.cursor = null;
+        for (let left = middle; left > 0; left -= 500) {
+          subject.cursor = (await ask(subject, "list", Math.min(left, 500), subject.cursor)).next_cursor;
+        }
+      },
+    },
+    "search-rare": rare,
+    "search-common": search(COMMON),
+    "search-prefix": search("sta*"),
+    "search-cjk": search(CHINESE_PAIR),
+    rewind: {
+      steps(subject) {
+        const steps = appends(subject, 3);
+        return [...steps, ["rewind", LONG, steps[1][2].id]];
+      },
+      check: (_, subject, [[, , kept]]) => assertNewest(subject, [kept]),
+    },
+    append: { steps: (subject) => appends(subject, 1), check: assertAppended },
+    "append-indexed": {
+      steps: (subject) => [...appends(subject, RUN), CATCH_UP],
+      ms: (samples) => total(samples) / RUN,
+      check: assertAppended,
+    },
+    "append-50": {
+      steps: (subject) => [["together", LONG, Array.from({ length: TOGETHER }, () => fresh(subject))]],
+      async check(_, subject, [[, , messages]]) {
+        const byId = (a, b) => a.id.localeCompare(b.id);
+        assertMessages((await ask(subject, "load", LONG, TOGETHER)).sort(byId), messages.toSorted(byId));
+      },
+    },
+    stream: {
+      steps: () => [
+        ["stream", LONG, crypto.randomUUID(), Array(PIECES).fill("a few more words of a long reply, ")],
+      ],
+      check: (_, subject, [[, , id, pieces]]) => assertNewest(subject, [{ id, content: pieces.join("") }]),
+    },
+    sweep: {
+      steps() {
+        const empty = () => ({
+          id: `empty-${made++}`,
+          source: "cli",
+          started_at: 1,
+          ended_at: 2,
+          messages: [],
+        });
+        return [
+          ["import", Array.from({ length: EMPTY }, () => JSON.stringify(empty())).join("\n")],
+          ["sweep"],
+        ];
+      },
+      check: ([, swept]) => assert.equal(swept, EMPTY),
+    },
+    "billed-rows": {
+      needs: "billed",
+      async once(subject) {
+        await subject.run([...appends(subject, 1), CATCH_UP]);
+        return (await subject.billed(appends(subject, 100))) / 100;
+      },
+    },
+    "billed-rows-indexed": {
+      needs: "billed",
+      async once(subject) {
+        await subject.run([...appends(subject, 1), CATCH_UP]);
+        return (await subject.billed([...appends(subject, RUN), CATCH_UP])) / RUN;
+      },
+    },
+    memory: { once: (subject) => subject.peak() },
+    wake: { needs: "evict", before: "evict", steps: firstPage.steps, check: assertListed },
+    "cold-list": { slow: true, before: "restart", steps: firstPage.steps, check: assertListed },
+    "cold-search": { slow: true, before: "restart", ...rare },
+  };
+}
+
+function assertListed([{ sessions }]) {
+  assert.equal(sessions.length, LIST);
+}
+
+export const OPERATIONS = Object.keys(jobsFor({ sessions: [] }, () => {}));
