@@ -35,6 +35,9 @@ func (tx *tx) merge(r *Record, source int64) (added int, changed bool) {
 	tell := m.mergePurges(tx, s)
 	changed = changed || tell
 
+	if m.deleted.purges != nil {
+		m.source = 0 // a late request may hold rows that its sender has since lost to a purge that was then voided
+	}
 	erased := m.deleted.erased()
 	tell = r.dropSeen(erased) || tell // the sender has yet to hear of the purge
 	if s == nil && (r.absent || erased != nil && len(r.Rows) == 0) {

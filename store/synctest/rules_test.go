@@ -120,6 +120,21 @@ func TestARestoreBeatsAConcurrentAutomaticPurge(t *testing.T) {
 	equal(t, []any{laptop.Live("s"), must(laptop.Session("s")).DeletedAt}, []any{"a b", 0.0})
 }
 
+func TestAMessageInALateRequestReturnsToTheDeviceThatPurgedItMeanwhile(t *testing.T) {
+	hub, laptop, phone := pair(t, "a")
+	laptop.say("b")
+	must(laptop.DeleteSession("s"))
+	late := must(laptop.SyncRequest(home))
+	laptop.Wait(31 * day)
+	must(0, laptop.Tend())
+	must(phone.DeleteSession("s"))
+	must(phone.RestoreSession("s"))
+	converge(hub, phone, laptop)
+	must(hub.ServeSync(late, "me"))
+	converge(hub, phone, laptop)
+	equal(t, laptop.Live("s"), "a b")
+}
+
 func TestARedactionWinsEverywhere(t *testing.T) {
 	hub, laptop, phone := pair(t, "k=secret1 b")
 	must(laptop.Redact("s", "k", store.RedactOptions{Confirm: true}))
