@@ -3,12 +3,10 @@ package store
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/jsonpatch"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
-	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
 // Draft says how a reply that has not been sealed stands.
@@ -29,28 +27,6 @@ const maxProgress = 1 << 31
 func progressAt(seq int) progress { return progress(2 * (seq + 1)) }
 
 func (p progress) open() bool { return p > 0 && p%2 == 0 }
-
-// Op is one step of a [DraftPatch]. In JSON it is {"op": "set", "path": ..., "value": ...} or
-// {"op": "append", "path": ..., "text": ...}. The path is a JSON pointer into the message.
-type Op = json.RawMessage
-
-// Set returns the op that puts a value, which is JSON, at a path such as "/parts/0".
-func Set(path string, value json.RawMessage) Op {
-	w := rawjson.Begin(nil)
-	w.String("op", "set")
-	w.String("path", path)
-	w.Raw("value", string(value))
-	return w.End()
-}
-
-// AppendText returns the op that adds text to the string at a path such as "/content".
-func AppendText(path, text string) Op {
-	w := rawjson.Begin(nil)
-	w.String("op", "append")
-	w.String("path", path)
-	w.String("text", text)
-	return w.End()
-}
 
 // DraftPatch is one piece of a streamed reply.
 type DraftPatch struct {
@@ -110,40 +86,6 @@ func (s *Store) PatchDraft(sessionID, messageID string, p DraftPatch) (Written, 
 		}
 		return tx.growDraft(s, m, reached, p, ops, encoded)
 	})
-}
-
-func parseOps(list string) (ops []jsonpatch.Op, err error) {
-	for raw := range rawjson.Elements(list) {
-		kind, value := rawjson.Unquote(rawjson.Member(raw, "op")), cmp.Or(rawjson.Member(raw, "value"), rawjson.Member(raw, "text"))
-		op := jsonpatch.Op{Path: rawjson.Unquote(rawjson.Member(raw, "path")), Value: value, Append: kind == "append"}
-		key, _, _ := strings.Cut(strings.TrimPrefix(op.Path, "/"), "/")
-		own, _ := new(input).take(key, "null")
-		switch {
-		case kind != "set" && kind != "append" || value == "":
-			return nil, ErrInvalid.With(`ops[%d] must be {"op": "set", "path", "value"} or {"op": "append", "path", "text"}`, len(ops))
-		case op.Append && rawjson.Kind(value) != rawjson.String:
-			return nil, ErrInvalid.With("ops[%d] must append a string, not %s", len(ops), rawjson.Kind(value))
-		case own:
-			return nil, ErrInvalid.With("ops[%d] changes %q, which the store sets", len(ops), key)
-		}
-		ops = append(ops, op)
-	}
-	return ops, nil
-}
-
-// applyOps patches a document, and checks that it is still a message.
-func applyOps(doc *jsonpatch.Document, ops []jsonpatch.Op) (role string, err error) {
-	for i, op := range ops {
-		if err := doc.Apply(op); err != nil {
-			return "", ErrInvalid.With("ops[%d]: %v", i, err)
-		}
-	}
-	_, raw := doc.Member("role", 8*MaxIDBytes)
-	if kind, _ := doc.Member("content", 0); kind == rawjson.Number || kind == rawjson.Bool {
-		return "", ErrInvalid.With(`"content" must be a string, a list or null, not %s`, kind)
-	}
-	role = rawjson.Unquote(raw)
-	return role, cmp.Or(checkID("role", role), checkSize("the message", doc.Size(), MaxMessageBytes+messageSlack))
 }
 
 func (tx *tx) startDraft(s *session, m *row, id string, p DraftPatch, ops []jsonpatch.Op) (Written, error) {
@@ -235,131 +177,4 @@ func (s *Store) SealDraft(sessionID, messageID string, final json.RawMessage, g 
 		}
 		return withIDs(e.commit(), []string{n.id}), nil
 	})
-}
-
-// grown returns a draft's body with its logged patches, and their progress, which is 0 if it has none.
-func (tx *tx) grown(seq int64, body string) (string, progress) {
-	var patches [][]byte
-	var reached progress
-	tx.query(`SELECT progress, part, ops FROM draft_patches WHERE message = ? ORDER BY progress, part`, func(r sqlite.Row) {
-		if reached = progress(r.Int(0)); r.Int(1) == 0 {
-			patches = append(patches, nil)
-		}
-		patches[len(patches)-1] = append(patches[len(patches)-1], r.Bytes(2)...)
-	}, seq)
-	if patches == nil {
-		return body, 0
-	}
-	doc := jsonpatch.New(body)
-	for _, patch := range patches {
-		ops, err := parseOps(rawjson.View(patch))
-		for _, op := range ops {
-			err = cmp.Or(err, doc.Apply(op))
-		}
-		if err != nil {
-			damaged("a patch to the draft in row %d does not apply: %v", seq, err)
-		}
-	}
-	return doc.String(), reached
-}
-
-// currentBody is [tx.body] with a draft's logged patches.
-func (tx *tx) currentBody(m *row) string {
-	body := tx.body(m.seq)
-	if m.progress.open() {
-		body, _ = tx.grown(m.seq, body)
-	}
-	return body
-}
-
-// currentVersions is [tx.storedVersions] with a draft's logged patches.
-func (tx *tx) currentVersions(m *row) []version {
-	bodies := tx.storedVersions(m)
-	if last := &bodies[len(bodies)-1]; m.progress.open() {
-		if body, reached := tx.grown(m.seq, tx.unpack(last.body)); reached != 0 {
-			last.body, last.progress = body, reached
-		}
-	}
-	return bodies
-}
-
-// foldDrafts writes the logged patches of every draft into its body, so that code that changes rows
-// need not know of the log. It does nothing in a transaction that only reads.
-func (tx *tx) foldDrafts() {
-	if tx.folded || !tx.writing {
-		return
-	}
-	tx.folded = true
-	var drafts []row
-	var sessionIDs []string
-	tx.query(`
-		SELECT `+rowColumns+`, (SELECT id FROM sessions WHERE key = session) FROM messages
-		WHERE seq IN (SELECT message FROM draft_patches)`,
-		func(r sqlite.Row) {
-			var m row
-			c := m.scan(r)
-			drafts, sessionIDs = append(drafts, m), append(sessionIDs, c.text())
-		})
-	for i := range drafts {
-		m := &drafts[i]
-		tx.replaceBodies(m, tx.opened(tx.currentVersions(m)))
-		tx.exec(`DELETE FROM draft_patches WHERE message = ?`, m.seq)
-	}
-	// The counts follow the bodies. This is no change that anyone need hear of: the patches were.
-	for _, id := range slices.Compact(sessionIDs) {
-		e := tx.edit(tx.find(id))
-		e.derive(e.layOut(e.tree.head).live())
-		tx.saveDerived(e.session)
-	}
-}
-
-// streams has the drafts that this process has seen grow, by seq. After a crash it is empty, which
-// is what marks them as interrupted.
-type streams map[int64]stream
-
-type stream struct {
-	session  int64
-	client   string
-	at       int64 // in Unix microseconds
-	progress progress
-	// doc is the body at that progress, so that the next patch can be checked without reading it.
-	doc *jsonpatch.Document
-}
-
-const streamPatience = 30e6 // microseconds
-
-func (all *streams) keep(seq int64, st stream) {
-	if *all == nil {
-		*all = streams{}
-	}
-	if _, known := (*all)[seq]; !known {
-		all.drop(func(old stream) bool { return st.at-old.at > streamPatience })
-	}
-	(*all)[seq] = st
-}
-
-func (all streams) drop(gone func(stream) bool) {
-	for seq, st := range all {
-		if gone(st) {
-			delete(all, seq)
-		}
-	}
-}
-
-// doubt forgets the bodies, which a failed write may have left ahead of the table, or an erasure behind it.
-func (all streams) doubt() {
-	for seq, st := range all {
-		st.doc = nil
-		all[seq] = st
-	}
-}
-
-func (tx *tx) draftState(seq int64, p progress) Draft {
-	if !p.open() {
-		return ""
-	}
-	if st, known := tx.streams[seq]; known && tx.micros-st.at <= streamPatience {
-		return Streaming
-	}
-	return Interrupted
 }

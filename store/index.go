@@ -205,28 +205,3 @@ func (s *Store) Reindex() error {
 	}
 	return s.catchUp()
 }
-
-// searchIndex compares a checksum of each index's terms with one of the text that it should hold.
-func (c *checker) searchIndex() {
-	if c.position(); c.recipe != fulltext.Recipe {
-		return // the next search rebuilds it
-	}
-	compare := func(rows iter.Seq2[int64, string], texts func(string) iter.Seq[string], tables ...indexTable) {
-		var sum uint64
-		for _, text := range rows {
-			for _, value := range c.document(texts(text)) {
-				for token := range strings.FieldsFuncSeq(value, fulltext.Separates) {
-					sum += idHash(fulltext.Lower(token))
-				}
-			}
-		}
-		for _, t := range tables {
-			c.query(`SELECT term, cnt FROM `+t.name+`_terms`, func(r sqlite.Row) { sum -= idHash(rawjson.View(r.Bytes(0))) * uint64(r.Int(1)) })
-		}
-		if sum != 0 {
-			c.report("the search index does not agree with the text (%s); reindexing mends it and loses nothing", tables[0].name)
-		}
-	}
-	compare(c.bodies(0, c.indexed), fulltext.Texts, messageIndex, longIndex)
-	compare(c.titles(), fulltext.One, titleIndex)
-}

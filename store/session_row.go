@@ -1,7 +1,6 @@
 package store
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/chatkeep/chatkeep/store/sqlite"
@@ -49,28 +48,6 @@ const (
 	ifRedacted  = `, EXISTS (SELECT 1 FROM redactions WHERE home = s.id)`
 	withDetails = ` FROM sessions s CROSS JOIN details d ON d.session = s.key `
 )
-
-// columns reads a row from left to right.
-type columns struct {
-	row  sqlite.Row
-	next int
-}
-
-func (c *columns) int() int64     { c.next++; return c.row.Int(c.next - 1) }
-func (c *columns) float() float64 { c.next++; return c.row.Float(c.next - 1) }
-func (c *columns) text() string   { c.next++; return c.row.Text(c.next - 1) }
-func (c *columns) bool() bool     { return c.int() != 0 }
-func (c *columns) count() int     { return int(c.int()) }
-func (c *columns) stamp() Stamp   { return Stamp(c.int()) }
-func (c *columns) usage() usage   { return usage{c.int(), c.int(), c.float()} }
-
-func (c *columns) bytes() []byte {
-	c.next++
-	if b := c.row.Bytes(c.next - 1); len(b) > 0 {
-		return slices.Clone(b)
-	}
-	return nil
-}
 
 func (s *session) scanBrief(c *columns) {
 	s.key, s.ID, s.EndedAt, s.DeletedAt, s.detachedAt = c.int(), c.text(), c.float(), c.float(), c.float()
@@ -214,42 +191,4 @@ func (tx *tx) saveDerived(s *session) {
 		orNull(s.detachedAt), s.head, orNull(s.HeadID), orNull(s.headWanted), int64(s.stamps.Head), int64(s.clock), s.version, s.changed,
 		s.lastLive, s.LastActive, s.MessageCount, s.StoredCount, s.previewLive, s.ToolCallCount,
 		s.InputTokens, s.OutputTokens, s.CostUSD, blob(s.Preview), s.key)
-}
-
-// total names an entry of the table totals.
-type total struct {
-	shelf  int
-	source string
-}
-
-const (
-	shelfListed = iota
-	shelfArchived
-	shelfTrashed
-)
-
-func (s *session) total() *total {
-	switch {
-	case s.DeletedAt != 0:
-		return &total{shelfTrashed, s.Source}
-	case s.Archived:
-		return &total{shelfArchived, s.Source}
-	}
-	return &total{shelfListed, s.Source}
-}
-
-// recount moves a session to another total, or with nil out of all.
-func (tx *tx) recount(s *session, to *total) {
-	from := s.counted
-	if from != nil && to != nil && *from == *to {
-		return
-	}
-	if from != nil {
-		tx.exec(`UPDATE totals SET n = n - 1 WHERE shelf = ? AND source = ?`, from.shelf, from.source)
-		tx.exec(`DELETE FROM totals WHERE shelf = ? AND source = ? AND n <= 0`, from.shelf, from.source)
-	}
-	if to != nil {
-		tx.exec(`INSERT INTO totals VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET n = n + 1`, to.shelf, to.source)
-	}
-	s.counted = to
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -198,4 +199,26 @@ func numbers(list []int64) string {
 	return string(rawjson.AppendList(nil, len(list), func(dst []byte, i int) []byte {
 		return strconv.AppendInt(dst, list[i], 10)
 	}))
+}
+
+// columns reads a row from left to right.
+type columns struct {
+	row  sqlite.Row
+	next int
+}
+
+func (c *columns) int() int64     { c.next++; return c.row.Int(c.next - 1) }
+func (c *columns) float() float64 { c.next++; return c.row.Float(c.next - 1) }
+func (c *columns) text() string   { c.next++; return c.row.Text(c.next - 1) }
+func (c *columns) bool() bool     { return c.int() != 0 }
+func (c *columns) count() int     { return int(c.int()) }
+func (c *columns) stamp() Stamp   { return Stamp(c.int()) }
+func (c *columns) usage() usage   { return usage{c.int(), c.int(), c.float()} }
+
+func (c *columns) bytes() []byte {
+	c.next++
+	if b := c.row.Bytes(c.next - 1); len(b) > 0 {
+		return slices.Clone(b)
+	}
+	return nil
 }

@@ -1,0 +1,49 @@
+package store
+
+import "slices"
+
+// Restore makes a message live, on the branch to its newest leaf, and lifts any compaction that
+// covers it. The id names one row exactly, so that an earlier version can be restored.
+func (s *Store) Restore(sessionID, messageID string, g Guard) (Written, error) {
+	return s.rearrange(sessionID, func(e *edit) (Written, error) {
+		if err := g.check(e.session); err != nil {
+			return Written{}, err
+		}
+		n := e.byID[messageID]
+		if n == nil {
+			return Written{}, noMessage(e.session, messageID)
+		}
+		// Taking back a removal does not also switch the branch.
+		if !n.removed || !slices.Contains(e.layOut(e.tree.head).shown, n) {
+			e.showBranchOf(n)
+		}
+		e.setRemoved(n, false)
+		return e.commit(), nil
+	})
+}
+
+func (e *edit) showBranchOf(n *node) {
+	leaf := n.newestLeaf()
+	if leaf == nil {
+		leaf = n.anchor().newestLeaf() // a summary stands in on every branch below what it covers
+	}
+	if e.tree.head = leaf; !e.reveal(n) {
+		e.tree.head = n
+		e.reveal(n)
+	}
+}
+
+// RemoveMessage takes one message out of the transcript. It becomes [Removed], and its children stay.
+func (s *Store) RemoveMessage(sessionID, messageID string, g Guard) (Written, error) {
+	return s.rearrange(sessionID, func(e *edit) (Written, error) {
+		if err := g.check(e.session); err != nil {
+			return Written{}, err
+		}
+		n, err := e.lookUp(messageID)
+		if err != nil {
+			return Written{}, err
+		}
+		e.setRemoved(n, true)
+		return e.commit(), nil
+	})
+}
