@@ -6,7 +6,7 @@ source scripts/tools.sh
 
 usage() {
   cat <<'EOF'
-./build.sh          build dist/chatkeep and dist/site
+./build.sh          build the command, the site and the npm package into dist
 ./build.sh run      build, then serve the dashboard on loopback; options go to `chatkeep serve`
 ./build.sh test     build, lint, type-check and run every test
 ./build.sh soak [N] build, then run the fault tests N (5) times as long, and print their figures
@@ -16,18 +16,19 @@ EOF
 
 # Outputs are made in a staging folder and renamed into dist, so a running server never reads half a file.
 build() {
-  local stage=.tools/stage file
+  local stage=.tools/stage file project
   need_go
   need_packages
   step "building"
-  mkdir -p "$stage/site" dist/site
+  mkdir -p "$stage"/{site,lib} dist/{site,lib}
   go build -trimpath -ldflags='-s -w' -o "$stage/chatkeep" ./cmd/chatkeep
   build_module "$stage/site/chatkeep.wasm"
   # SQLite, translated to Go, needs no bounds checks inside the sandbox, and is a quarter smaller without.
   build_module "$stage/site/chatkeep-sealed.wasm" -tags sealed -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-B'
   node scripts/bundle.mjs "$stage/site"
-  tsc -p client
-  for file in "$stage/chatkeep" "$stage"/site/*; do
+  node scripts/entries.mjs "$stage/lib"
+  for project in client client/node worker; do tsc -p "$project"; done # they write the package's types
+  for file in "$stage/chatkeep" "$stage"/{site,lib}/*; do
     publish "$file" "dist/${file#"$stage"/}"
   done
   for file in dist/site/*; do
@@ -61,7 +62,7 @@ lint() {
   GOOS=wasip1 GOARCH=wasm golangci-lint run ./wasm/... ./store/sqlite/host/...
   GOOS=wasip1 GOARCH=wasm golangci-lint run --build-tags sealed ./wasm/... ./store/sqlite/hostfiles/...
   biome check --error-on-warnings .
-  for project in . client/thread worker; do tsc -p "$project"; done
+  for project in . client/thread; do tsc -p "$project"; done
 }
 
 run_tests() {

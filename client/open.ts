@@ -58,14 +58,7 @@ export class LocalChatkeep extends Chatkeep {
 /** Opens the store of this name in this browser, and creates it the first time. Any number of tabs may. */
 export async function open(name = "default", options: OpenOptions = {}): Promise<LocalChatkeep> {
   demandName(name);
-  // Ignoring an option, or a passphrase that is undefined, could leave in the clear what an app believes to be encrypted.
-  for (const [option, value] of Object.entries(options)) {
-    if (option === "passphrase") demandPassphrase(value);
-    else if (option !== "memory" && option !== "persist") throw invalid(`open has no option "${option}"`);
-    else if (typeof (value ?? false) !== "boolean") throw invalid(`the option "${option}" is true or false`);
-  }
-  const { memory, passphrase } = options;
-  if (memory && passphrase) throw invalid("a store in memory has no file for a passphrase to encrypt");
+  const { memory, passphrase } = demandOptions(options);
   if (!globalThis.Worker) throw unavailable("open needs a browser; elsewhere, use connect");
   if (memory) return new LocalChatkeep(await inMemory(), options);
   demandFiles();
@@ -102,6 +95,18 @@ async function run<Result>(errand: Errand): Promise<Result> {
   if (errand.task === "set" && errand.current !== undefined) demandPassphrase(errand.current);
   demandFiles();
   return send(errand);
+}
+
+export function demandOptions(options: OpenOptions): OpenOptions {
+  // Ignoring an option, or a passphrase that is undefined, could leave in the clear what an app believes to be encrypted.
+  for (const [option, value] of Object.entries(options)) {
+    if (option === "passphrase") demandPassphrase(value);
+    else if (option !== "memory" && option !== "persist") throw invalid(`open has no option "${option}"`);
+    else if (typeof (value ?? false) !== "boolean") throw invalid(`the option "${option}" is true or false`);
+  }
+  const { memory, passphrase } = options;
+  if (memory && passphrase) throw invalid("a store in memory has no file for a passphrase to encrypt");
+  return options;
 }
 
 function demandName(name: unknown): void {

@@ -11,7 +11,7 @@ import {
   release,
 } from "./protocol.ts";
 
-const sealedModule = kept(() => compile(new URL("./chatkeep-sealed.wasm", import.meta.url)));
+const sealedModule = /* @__PURE__ */ kept(() => compile(new URL("./chatkeep-sealed.wasm", import.meta.url)));
 
 /** The compiled modules, which a page keeps so that it can take a store over without the network. */
 export class Modules {

@@ -10,8 +10,13 @@ export interface Caller {
   expires?: number;
 }
 
+/** A lone surrogate has no UTF-8, so two subjects that differ in one could name the same object. */
+export function isSubject(subject: unknown): subject is string {
+  return typeof subject === "string" && /^[^\p{Cc}\p{Cs}]{1,256}$/u.test(subject);
+}
+
 /** A subject's object, or the single owner's. The prefix keeps a subject from spelling the owner's name. */
-export function objectFor(env: Env, subject: string | undefined) {
+export function objectFor(env: Pick<Env, "STORE">, subject: string | undefined) {
   return env.STORE.getByName(subject === undefined ? "owner" : `user:${subject}`);
 }
 

@@ -1,6 +1,6 @@
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
 import { ChatkeepError, messageOf, unavailable } from "../wasm/error.ts";
-import type { Caller } from "./caller.ts";
+import { type Caller, isSubject } from "./caller.ts";
 import { type Settings, setting } from "./env.ts";
 import { TryLater, unauthorized } from "./refusal.ts";
 
@@ -19,8 +19,7 @@ export async function verifyJwt(token: string, settings: Settings): Promise<Call
     throw unauthorized(`the token was refused: ${messageOf(error)}`);
   });
   const { sub, exp = 0 } = payload;
-  // A lone surrogate has no UTF-8, so two subjects that differ in one could name the same object.
-  if (typeof sub !== "string" || !/^[^\p{Cc}\p{Cs}]{1,256}$/u.test(sub)) {
+  if (!isSubject(sub)) {
     throw unauthorized('the token was refused: "sub" must be 1 to 256 characters of plain text');
   }
   // An alarm cannot be set for just any time, and no socket lasts a year.

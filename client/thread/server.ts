@@ -28,7 +28,7 @@ export class Server {
   #position?: number;
   #lastJob = 0;
   #scheduled = 0;
-  #timer?: number;
+  #timer?: ReturnType<typeof setTimeout>;
 
   constructor(store: LocalStore) {
     this.#store = store;

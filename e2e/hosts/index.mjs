@@ -16,6 +16,7 @@ const HOSTS = {
   encrypted: { network: false },
   // Unless it is asked for by name, it runs only the topics that lean on the browser.
   firefox: { network: false, core: ["changes", "closing", "drafts", "founding", "resending"] },
+  node: { network: false },
   workerd: { network: true },
 };
 

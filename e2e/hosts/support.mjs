@@ -44,7 +44,7 @@ export async function serve(command, args, { env, cwd, ready }) {
   return { url, stop, output: () => output };
 }
 
-async function readReply(response) {
+export async function readReply(response) {
   return { status: response.status, type: response.headers.get("Content-Type"), text: await response.text() };
 }
 

@@ -26,7 +26,7 @@ const Memory = ":memory:"
 const patience = 30 * time.Second
 
 // Open opens the database at path, and creates it, readable by its owner only, if there is none.
-// Any number of processes may have it open. Its [Ballast] is the file path + "-reserve".
+// Any number of processes may have it open, unless Node has. Its [Ballast] is the file path + "-reserve".
 func Open(path string) (sqlite.Conn, error) {
 	if path == Memory {
 		db, err := sqlite3.Open(path)
@@ -53,6 +53,30 @@ func openFile(path, passphrase string) (sqlite.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	release, err := announce(path)
+	if err != nil {
+		return nil, err
+	}
+	c, err := openAnnounced(path, passphrase)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return announced{c, release}, nil
+}
+
+// announced is a connection that keeps Node away until it is closed.
+type announced struct {
+	sqlite.Conn
+	release func()
+}
+
+func (a announced) Close() error {
+	defer a.release()
+	return a.Conn.Close()
+}
+
+func openAnnounced(path, passphrase string) (sqlite.Conn, error) {
 	secrets, err := unlock(path, passphrase)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,116 @@
+// Keeps every other process away from a database. store/sqlite/native/lock.go is the other half, and
+// explains the signs.
+
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { connect, createServer } from "node:net";
+import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ChatkeepError, messageOf, unavailable } from "../../wasm/error.ts";
+
+const signName = /^\.(.+)\.\w{8}\.(node|native)-lock$/s;
+/** The longest path of a socket that every system takes. */
+const maxAddressBytes = 103;
+const longestPauseMs = 640;
+
+/** Takes the database at a real, absolute path, and gives the function that lets it go. */
+export async function lock(path: string): Promise<() => void> {
+  for (let pauseMs = 10; ; pauseMs *= 2) {
+    const { sign, takeDown } = await putUpSign(path);
+    try {
+      const holder = await findHolder(path, sign);
+      if (!holder) return takeDown;
+      if (pauseMs > longestPauseMs) throw inUse(path, holders[holder]);
+    } catch (error) {
+      takeDown();
+      throw error;
+    }
+    takeDown(); // the other may be only trying, too
+    await sleep(pauseMs * (0.5 + Math.random()));
+  }
+}
+
+const holders: Record<string, string> = {
+  node: "another Node process",
+  native: "the chatkeep command or a Go program",
+};
+
+export function inUse(path: string, holder: string): ChatkeepError {
+  return unavailable(
+    `${path} is in use: ${holder} has it open, and Node cannot share a file; ` +
+      "stop that process, or let `chatkeep serve` have the file and use connect()",
+  );
+}
+
+async function putUpSign(path: string): Promise<{ sign: string; takeDown(): void }> {
+  const folder = dirname(path);
+  const id = randomBytes(4).toString("hex");
+  // It gets its name once it is listening, since until then it would pass for a dead process's.
+  const draft = `.chatkeep-${id}`;
+  const sign = join(folder, `.${basename(path)}.${id}.node-lock`);
+  const server = createServer((caller) => caller.destroy());
+  try {
+    await shortened(folder, draft, (path) => once(server.listen({ path, exclusive: true }), "listening"));
+    // Whoever may write the database may test the sign, even one that root has left.
+    const { uid, gid, mode } = fs.statSync(path);
+    if (process.getuid?.() === 0) fs.chownSync(join(folder, draft), uid, gid);
+    fs.chmodSync(join(folder, draft), mode);
+    fs.renameSync(join(folder, draft), sign);
+  } catch (cause) {
+    server.close();
+    const detail = `cannot lock ${path}, which takes a socket in its folder (${messageOf(cause)})`;
+    throw unavailable(detail, cause);
+  }
+  server.on("error", () => {}); // a caller that could not be accepted has still seen that it is alive
+  return {
+    sign,
+    takeDown() {
+      fs.rmSync(sign, { force: true });
+      server.close();
+    },
+  };
+}
+
+/** Says what kind of process has the database, and takes down the signs of those that have ended. */
+async function findHolder(path: string, own: string): Promise<string | undefined> {
+  const folder = dirname(path);
+  for (const entry of fs.readdirSync(folder)) {
+    const [, name, kind] = signName.exec(entry) ?? [];
+    const sign = join(folder, entry);
+    // The file system knows which spellings of a name are one file.
+    if (!name || sign === own || identity(join(folder, name)) !== identity(path)) continue;
+    const refusal = await (kind === "node" ? callSocket(sign) : callPipe(sign)).catch(({ code }) => code);
+    if (refusal === "ECONNREFUSED" || refusal === "ENXIO") await fs.promises.unlink(sign).catch(() => {});
+    else if (fs.existsSync(sign)) return kind;
+  }
+  return undefined;
+}
+
+function identity(path: string): string {
+  const stats = fs.statSync(path, { bigint: true, throwIfNoEntry: false });
+  return `${stats?.dev}:${stats?.ino}`;
+}
+
+async function callPipe(sign: string): Promise<void> {
+  fs.closeSync(fs.openSync(sign, fs.constants.O_WRONLY | fs.constants.O_NONBLOCK));
+}
+
+function callSocket(sign: string): Promise<void> {
+  return shortened(sign, "", async (path) => {
+    const socket = connect({ path });
+    await once(socket, "connect").finally(() => socket.destroy());
+  });
+}
+
+/** Lends an address for base/rest, through a temporary link to `base` if the path is too long. */
+async function shortened(
+  base: string,
+  rest: string,
+  use: (address: string) => Promise<unknown>,
+): Promise<void> {
+  if (Buffer.byteLength(join(base, rest)) <= maxAddressBytes) return void (await use(join(base, rest)));
+  const link = `/tmp/chatkeep-${randomBytes(12).toString("hex")}`;
+  fs.symlinkSync(base, link);
+  await use(join(link, rest)).finally(() => fs.unlinkSync(link));
+}

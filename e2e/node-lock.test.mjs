@@ -1,0 +1,121 @@
+// Node shares a file with nobody, and nothing that ends leaves it locked.
+import assert from "node:assert/strict";
+import { mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "node:test";
+import { connect, open } from "chatkeep";
+import { scratch, TOKEN } from "./hosts/support.mjs";
+import { beside, command, inNode, newFile, serveFile } from "./node.mjs";
+
+/** Opens the file when told to, says how that went, and keeps it. */
+async function hold({ open }, file) {
+  await (await open("", { memory: true })).close(); // so that the start is quick
+  console.log("ready");
+  await new Promise((resolve) => process.stdin.on("data", resolve));
+  console.log(
+    await open(file).then(
+      () => "open",
+      ({ message }) => message,
+    ),
+  );
+}
+
+async function contender(t, file) {
+  const { child, said, kill } = inNode(t, hold, file);
+  await said();
+  const go = () => {
+    child.stdin.write("\n");
+    return said();
+  };
+  return { child, kill, go };
+}
+
+const heldByNode = /a Node process has it open/;
+
+test("a file that Node holds is refused to others under any name, until that process is killed", async (t) => {
+  // Longer than the address of a socket may be.
+  const file = join(scratch(), "deep".repeat(30), `${"long".repeat(30)}.db`);
+  const link = newFile();
+  mkdirSync(dirname(file));
+  symlinkSync(file, link);
+  const holder = await contender(t, file);
+  assert.equal(await holder.go(), "open");
+  holder.child.kill("SIGSTOP"); // as Ctrl-Z does
+  const before = [readFileSync(file), readFileSync(`${file}-wal`)];
+  await Promise.all(
+    [file, link].flatMap((name) => [
+      assert.rejects(open(name), { code: "unavailable", message: /another Node process has it open/ }),
+      assert.rejects(command(name, ["list"]), heldByNode),
+    ]),
+  );
+  assert.deepEqual([readFileSync(file), readFileSync(`${file}-wal`)], before);
+  await (await open(join(dirname(file), "neighbour.db"))).close();
+
+  await holder.kill();
+  await (await open(link)).close();
+  await command(file, ["check"]);
+  assert.deepEqual(
+    beside(file).filter((name) => name.startsWith(".")),
+    [],
+  );
+});
+
+test("native processes share a file, Node waits for the last, and finds what a killed one wrote", async (t) => {
+  const file = newFile();
+  const [first, second] = await Promise.all([serveFile(t, file), serveFile(t, file)]);
+  await connect(first.url, { token: TOKEN }).createSession({ id: "from-native" });
+  assert.equal((await command(file, ["list"])).total, 1);
+  await first.stop("SIGKILL");
+  await assert.rejects(open(file), { code: "unavailable", message: /the chatkeep command .* has it open/ });
+
+  await second.stop("SIGKILL");
+  assert.ok(statSync(`${file}-wal`).size > 0);
+  const store = await open(file);
+  await store.append("from-native", [{ role: "user", content: "and from Node" }]);
+  assert.deepEqual(await store.check(), { ok: true, problems: [] });
+  await store.close();
+  assert.equal((await command(file, ["list"])).sessions[0].stored_count, 1);
+});
+
+test("the command finds every append that a killed Node process had acknowledged", async (t) => {
+  const file = newFile();
+  const writer = inNode(
+    t,
+    async ({ open }, file) => {
+      const store = await open(file);
+      await store.createSession({ id: "s" });
+      for (let count = 1; ; count++) {
+        await store.append("s", [{ role: "user", content: `turn ${count}` }]);
+        console.log(count);
+      }
+    },
+    file,
+  );
+  let acknowledged = 0;
+  for (let line = await writer.said(); line; line = await writer.said()) {
+    acknowledged = Number(line);
+    if (acknowledged === 30) void writer.kill();
+  }
+  await writer.ended;
+  assert.ok(acknowledged >= 30 && statSync(`${file}-wal`).size > 0);
+  assert.ok((await command(file, ["list"])).sessions[0].stored_count >= acknowledged);
+  assert.equal((await command(file, ["check"])).ok, true);
+  assert.deepEqual(beside(file), ["chats.db", "chats.db-reserve"]);
+});
+
+for (let round = 0; round < Number(process.env.CHATKEEP_SOAK ?? 1); round++) {
+  test("of processes that start together on a new file, exactly one gets it", async (t) => {
+    const file = newFile();
+    const nodes = await Promise.all([1, 2, 3].map(() => contender(t, file)));
+    const starting = nodes.map(({ go }) => go());
+    // Node's thread takes longer to start than the command, so the rounds try several head starts.
+    await new Promise((resolve) => setTimeout(resolve, (100 + 37 * round) % 300));
+    const native = serveFile(t, file).then(
+      () => "open",
+      ({ message }) => message,
+    );
+    const outcomes = await Promise.all([...starting, native]);
+    assert.equal(outcomes.filter((outcome) => outcome === "open").length, 1, outcomes.join("\n"));
+    for (const outcome of outcomes) assert.match(outcome, /^open$|has it open/);
+  });
+}
