@@ -14,6 +14,8 @@ type merge struct {
 	deleted deletions
 	// source marks the rows that come unchanged from a sync's other side, so that they are not sent back.
 	source int64
+	// syncing says that the record comes from a device that may still be writing, and not from a file.
+	syncing bool
 	// resend says that another device may lack this session's rows, though it was sent them before.
 	resend bool
 
@@ -31,7 +33,7 @@ func (tx *tx) merge(r *Record, source int64) (added int, changed bool) {
 		changed = tx.mergeRedaction(x) || changed
 	}
 	s := tx.find(id)
-	m := &merge{r: r, deleted: tx.deletions(id), source: source, pending: map[*node][]version{}, moved: map[*node]bool{}}
+	m := &merge{r: r, deleted: tx.deletions(id), source: source, syncing: source != 0, pending: map[*node][]version{}, moved: map[*node]bool{}}
 	tell := m.mergePurges(tx, s)
 	changed = changed || tell
 

@@ -82,7 +82,7 @@ func (m *merge) mergeRow(n *node, theirs row, bodies []version) {
 
 // noteGrowth has a draft that is growing on another device show as streaming here too.
 func (m *merge) noteGrowth(n *node) {
-	if n.progress.open() {
+	if m.syncing && n.progress.open() {
 		m.streams.keep(n.seq, stream{session: m.key, at: m.micros})
 	}
 }
