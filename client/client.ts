@@ -21,7 +21,7 @@ import type * as T from "./types.ts";
 export interface Transport {
   /** The id under which the host detaches this client when it goes. */
   readonly client: string;
-  /** Where the tabs meet, if they share the store. */
+  /** Where the tabs meet, if they share the store. @internal */
   readonly names?: Names;
   /** Opens the feed of changes, and gives the function that closes it. Each connection begins with `all`. */
   watch(onChange: (change: T.Change) => void): () => void;

@@ -136,6 +136,7 @@ export class Server {
     if (due === this.#scheduled) return;
     this.#scheduled = due;
     clearTimeout(this.#timer);
-    if (due !== 0) this.#timer = setTimeout(() => this.#tend(), Math.min(due - Date.now(), longestTimerMs));
+    if (due !== 0)
+      this.#timer = setTimeout(() => this.#tend(), Math.min(Math.max(due - Date.now(), 0), longestTimerMs));
   }
 }

@@ -43,7 +43,7 @@ export async function launch({ plain = false, secrets = { CHATKEEP_TOKEN: TOKEN 
 
 const ENTRY = join(import.meta.dirname, "workerd-entry.mjs");
 
-function startWrangler(folder, secrets, entry) {
+export function startWrangler(folder, secrets, entry, config = join(ROOT, "worker/wrangler.jsonc")) {
   // Naming a file keeps a developer's own .dev.vars out of the run.
   const file = join(folder, "secrets.env");
   const lines = Object.entries(secrets).map(([name, value]) => `${name}=${value}\n`);
@@ -52,7 +52,7 @@ function startWrangler(folder, secrets, entry) {
     join(ROOT, "node_modules/wrangler/bin/wrangler.js"),
     "dev",
     ...entry,
-    `--config=${join(ROOT, "worker/wrangler.jsonc")}`,
+    `--config=${config}`,
     `--env-file=${file}`,
     `--persist-to=${folder}`,
     "--ip=127.0.0.1",

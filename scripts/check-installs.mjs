@@ -1,0 +1,66 @@
+// Usage: node scripts/check-installs.mjs
+//
+// Installs the last commit in the four ways that a user can, outside the checkout. Each install stores a
+// chat, rewinds it, sweeps and finds it again. It takes some minutes, and needs npm's and Go's registries.
+import assert from "node:assert/strict";
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { connect } from "../client/connect.ts";
+import { ROOT, scratch, serve, TOKEN } from "../e2e/hosts/support.mjs";
+import { story } from "../e2e/package/app/story.js";
+import { ENDING, newApp, run } from "../e2e/package/app.mjs";
+
+const clone = scratch();
+await run(clone, ["git", "clone", "--quiet", ROOT, "."]);
+const commit = await run(clone, ["git", "rev-parse", "HEAD"]);
+const url = pathToFileURL(clone).href;
+
+const module = "github.com/chatkeep/chatkeep";
+/** Has Go take this one module from the clone, and lets git use no network. */
+const fromClone = {
+  GOPRIVATE: module,
+  GIT_ALLOW_PROTOCOL: "file",
+  GIT_CONFIG_COUNT: "1",
+  GIT_CONFIG_KEY_0: `url.${url}.insteadOf`,
+  GIT_CONFIG_VALUE_0: `https://${module}`,
+};
+
+async function worksInNode(source) {
+  const app = newApp();
+  await run(app, ["npm", "install", source]);
+  assert.equal(await run(app, [process.execPath, "server.js"]), ENDING);
+}
+
+test("the package from a git URL", () => worksInNode(`git+${url}`));
+
+test("the package from npm pack", async () => {
+  const [{ filename }] = JSON.parse(await run(clone, ["npm", "pack", "--json"]));
+  await worksInNode(join(clone, filename));
+});
+
+test("the command from go install, which says how to get the dashboard", async (t) => {
+  const home = scratch();
+  await run(home, ["go", "install", `${module}/cmd/chatkeep@${commit}`], { ...fromClone, GOBIN: home });
+  const args = ["serve", "--db", "chats.db", "--listen", "127.0.0.1:0"];
+  const options = { cwd: home, env: { CHATKEEP_TOKEN: TOKEN }, ready: /(http:\/\/127\.0\.0\.1:\d+)/ };
+  const server = await serve(join(home, "chatkeep"), args, options);
+  t.after(() => server.stop());
+  assert.equal(await story(connect(server.url, { token: TOKEN })), ENDING);
+  for (const text of [server.output(), await (await fetch(server.url)).text()]) {
+    assert.match(text, /dashboard.*build\.sh/s);
+  }
+});
+
+test("a Go program that imports store", async () => {
+  const home = scratch();
+  copyFileSync(join(ROOT, "e2e/package/testdata/main.go"), join(home, "main.go"));
+  await run(home, ["go", "mod", "init", "example.com/app"]);
+  await run(
+    home,
+    ["go", "get", ...["store", "store/sqlite/native"].map((p) => `${module}/${p}@${commit}`)],
+    fromClone,
+  );
+  assert.equal(await run(home, ["go", "run", "."], fromClone), ENDING);
+});
