@@ -39,6 +39,11 @@ func Open() (sqlite.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The driver copies SQLite's heap each time that grows, and the module's memory keeps the holes.
+	// One large value makes room for the page cache in one go.
+	if err := db.Exec(`SELECT substr(zeroblob(28 << 20), 1, 1)`); err != nil {
+		return nil, errors.Join(native.Classify(err), db.Close())
+	}
 	if hostGrowsInPlace(store) > 0 {
 		return native.AdoptWithRoom(db, true, inPlace{})
 	}
