@@ -16,11 +16,11 @@ export function Unlock({ open }: { open: (passphrase: string) => Promise<void> }
         <summary>Forgotten it?</summary>
         <p>
           Nobody can open this history without its passphrase. To start again, clear this site’s data in the
-          browser’s settings, then import a backup or sync from your hub. You can also leave it as it is, and{" "}
-          <button type="button" class="button small" onClick={() => askForHub()}>
-            connect to a hub
-          </button>
+          browser’s settings, then import a backup or sync from your hub.
         </p>
+        <button type="button" class="button quiet" onClick={() => askForHub()}>
+          Connect to a hub instead
+        </button>
       </details>
     </main>
   );
