@@ -5,7 +5,6 @@ package jsonpatch
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +23,7 @@ type value struct {
 	kind     string
 	opened   bool
 	keys     []string
+	byKey    map[string]*value // of two equal keys, the last
 	children []*value
 	text     []byte // of a string, still escaped
 }
@@ -60,13 +60,17 @@ func (d *Document) Apply(op Op) error {
 	}
 	v := &d.root
 	for _, step := range steps {
-		var err error
-		if v, err = v.child(unescape.Replace(step)); err != nil {
+		child, added, err := v.child(unescape.Replace(step))
+		if err != nil {
 			return fmt.Errorf("its path %.200q %w", op.Path, err)
 		}
+		if added {
+			d.size += len(`,"":null`) + len(step)*len(`\u0000`)
+		}
+		v = child
 	}
 	if !op.Append || v.kind == rawjson.Null {
-		d.size += len(op.Value) + 6*len(op.Path) - v.size()
+		d.size += len(op.Value) - v.size()
 		*v = value{raw: op.Value, kind: rawjson.Kind(op.Value)}
 		return nil
 	}
@@ -84,10 +88,10 @@ func (v *value) open() {
 		return
 	}
 	for key, raw := range rawjson.Members(v.raw) {
-		v.keys, v.children = append(v.keys, key), append(v.children, &value{raw: raw, kind: rawjson.Kind(raw)})
+		v.addMember(key, raw)
 	}
 	for raw := range rawjson.Elements(v.raw) {
-		v.children = append(v.children, &value{raw: raw, kind: rawjson.Kind(raw)})
+		v.add(raw)
 	}
 	if v.kind == rawjson.String {
 		v.text = []byte(v.raw[1 : len(v.raw)-1])
@@ -95,36 +99,49 @@ func (v *value) open() {
 	v.raw, v.opened = "", true
 }
 
+// add gives v a new last child.
+func (v *value) add(raw string) *value {
+	child := &value{raw: raw, kind: rawjson.Kind(raw)}
+	v.children = append(v.children, child)
+	return child
+}
+
+func (v *value) addMember(key, raw string) *value {
+	if v.byKey == nil {
+		v.byKey = map[string]*value{}
+	}
+	child := v.add(raw)
+	v.keys, v.byKey[key] = append(v.keys, key), child
+	return child
+}
+
 // child returns a member or an element, which it adds as null if it is missing. Null becomes a list
 // or an object, whichever the step implies.
-func (v *value) child(step string) (*value, error) {
+func (v *value) child(step string) (child *value, added bool, err error) {
 	if v.kind == rawjson.Null {
-		if *v = (value{kind: rawjson.Object, opened: true}); step == "0" || step == "-" {
+		*v = value{kind: rawjson.Object, opened: true}
+		if step == "0" || step == "-" {
 			v.kind = rawjson.Array
 		}
 	}
 	if v.kind != rawjson.Object && v.kind != rawjson.Array {
-		return nil, fmt.Errorf("leads into %s", v.kind)
+		return nil, false, fmt.Errorf("leads into %s", v.kind)
 	}
 	v.open()
-	i := len(v.children)
 	if v.kind == rawjson.Object {
-		for j, key := range slices.Backward(v.keys) {
-			if key == step {
-				return v.children[j], nil
-			}
+		if child := v.byKey[step]; child != nil {
+			return child, false, nil
 		}
-		v.keys = append(v.keys, step)
-	} else if step != "-" {
-		var err error
-		if i, err = strconv.Atoi(step); err != nil || i < 0 || i > len(v.children) {
-			return nil, fmt.Errorf("names element %.20q of a list of %d", step, len(v.children))
-		}
+		return v.addMember(step, "null"), true, nil
 	}
-	if i == len(v.children) {
-		v.children = append(v.children, &value{raw: "null", kind: rawjson.Null})
+	i, err := strconv.Atoi(step)
+	switch {
+	case step == "-", err == nil && i == len(v.children):
+		return v.add("null"), true, nil
+	case err != nil, i < 0, i > len(v.children):
+		return nil, false, fmt.Errorf("names element %.20q of a list of %d", step, len(v.children))
 	}
-	return v.children[i], nil
+	return v.children[i], false, nil
 }
 
 // size is at most the length of the value's JSON.
@@ -139,14 +156,14 @@ func (v *value) size() int {
 // Member returns the [rawjson.Kind] of one member of the document, and its JSON unless that is longer than limit.
 func (d *Document) Member(key string, limit int) (kind, raw string) {
 	d.root.open()
-	for i, k := range slices.Backward(d.root.keys) {
-		if v := d.root.children[i]; k == key && limit > 0 && v.size() <= limit {
-			return v.kind, string(v.append(nil))
-		} else if k == key {
-			return v.kind, ""
-		}
+	switch v := d.root.byKey[key]; {
+	case v == nil:
+		return rawjson.Missing, ""
+	case limit > 0 && v.size() <= limit:
+		return v.kind, string(v.append(nil))
+	default:
+		return v.kind, ""
 	}
-	return rawjson.Missing, ""
 }
 
 // String returns the document as JSON.
