@@ -9,7 +9,7 @@ type Info struct {
 	Closed   bool
 }
 
-// Info works on a closed store too.
+// Info says which store this is. It works on a closed store too.
 func (s *Store) Info() (Info, error) {
 	return despiteClosure(s, false, func(tx *tx) (Info, error) { return tx.info(), nil })
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 )
@@ -49,12 +50,11 @@ func (tx *tx) append(sessionID string, inputs []input, o AppendOptions) (Written
 	if conflict == nil && !slices.Contains(ids, "") {
 		return withIDs(s.written(), ids), nil // a repeat
 	}
-	for _, err := range []error{tx.checkWritable(sessionID, s), conflict, o.check(s)} {
-		if err != nil {
-			return Written{}, err
-		}
+	if err := cmp.Or(tx.checkWritable(sessionID, s), conflict, o.check(s)); err != nil {
+		return Written{}, err
 	}
-	atHead := o.ParentID == nil || *o.ParentID == s.HeadID && !slices.ContainsFunc(ids, func(id string) bool { return id != "" })
+	allNew := !slices.ContainsFunc(ids, func(id string) bool { return id != "" })
+	atHead := o.ParentID == nil || *o.ParentID == s.HeadID && allNew
 	if atHead && s.EndedAt == 0 {
 		tx.appendAtHead(s, inputs, ids)
 		return withIDs(s.written(), ids), nil
@@ -70,7 +70,9 @@ func (tx *tx) recognise(s *session, inputs []input) ([]string, error) {
 		if len(versions) == 0 {
 			continue
 		}
-		j := slices.IndexFunc(versions, func(m *row) bool { return tx.same(s, m, in) || m.revision > 1 && tx.wasEver(m, in.body) })
+		j := slices.IndexFunc(versions, func(m *row) bool {
+			return tx.same(s, m, in) || m.revision > 1 && tx.wasEver(m, in.body)
+		})
 		if j < 0 {
 			return nil, ErrIDConflict.With("session %q already has a message %q with another body; use a new id, or revise that message", s.ID, in.id)
 		}

@@ -22,7 +22,8 @@ func (s *Store) Changes(since int64) (Changes, error) {
 		if since < 0 || since == c.Position {
 			return c, nil
 		}
-		if c.All = since > c.Position || c.Position-since > maxChanges; !c.All {
+		c.All = since > c.Position || c.Position-since > maxChanges
+		if !c.All {
 			tx.query(`
 				SELECT session_id FROM changes WHERE seq > ?1
 				UNION

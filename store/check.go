@@ -64,7 +64,8 @@ func (c *checker) file() {
 }
 
 func (c *checker) tables() {
-	const sessions, messages = ` NOT IN (SELECT key FROM sessions UNION ALL SELECT session FROM purging)`, ` NOT IN (SELECT seq FROM messages)`
+	const sessions = ` NOT IN (SELECT key FROM sessions UNION ALL SELECT session FROM purging)`
+	const messages = ` NOT IN (SELECT seq FROM messages)`
 	const totals = `SELECT iif(deleted_at IS NULL, archived, 2), coalesce(source, ''), count(*) FROM sessions GROUP BY 1, 2`
 	for _, rule := range [][2]string{
 		{"messages belong to no session", `messages WHERE session` + sessions},
@@ -103,7 +104,8 @@ func (c *checker) session(id string) {
 	}
 	for _, n := range e.nodes {
 		if want := placeOf(n); (place{n.state, n.prev}) != want {
-			c.report("session %q: message %q is marked %s after row %d, but is %s after row %d", id, n.id, n.state, n.prev, want.state, want.prev)
+			c.report("session %q: message %q is marked %s after row %d, but is %s after row %d",
+				id, n.id, n.state, n.prev, want.state, want.prev)
 		}
 		if n.parent != nil && n.parent.id != gapID && n.parent.stamp >= n.stamp {
 			c.report("session %q: message %q is not newer than its parent", id, n.id)
@@ -161,7 +163,9 @@ func (c *checker) searchIndex() {
 			}
 		}
 		for _, t := range tables {
-			c.query(`SELECT term, cnt FROM `+t.name+`_terms`, func(r sqlite.Row) { sum -= idHash(rawjson.View(r.Bytes(0))) * uint64(r.Int(1)) })
+			c.query(`SELECT term, cnt FROM `+t.name+`_terms`, func(r sqlite.Row) {
+				sum -= idHash(rawjson.View(r.Bytes(0))) * uint64(r.Int(1))
+			})
 		}
 		if sum != 0 {
 			c.report("the search index does not agree with the text (%s); reindexing mends it and loses nothing", tables[0].name)

@@ -112,7 +112,8 @@ func (tx *tx) deletions(sessionID string) (d deletions) {
 	tx.query(`SELECT id, stamp, trash_stamp, automatic, void, seen FROM deletions WHERE session_id = ? ORDER BY id, part`,
 		func(r sqlite.Row) {
 			c := columns{row: r}
-			p := purge{id: c.text(), stamp: c.stamp(), trashStamp: c.stamp(), automatic: c.bool(), void: c.bool(), seen: decodeSeen(c.text())}
+			p := purge{id: c.text(), stamp: c.stamp(), trashStamp: c.stamp(), automatic: c.bool(), void: c.bool()}
+			p.seen = decodeSeen(c.text())
 			switch n := len(d.purges); {
 			case p.id == "" && d.trashSeen == nil:
 				d.trashSeen = p.seen

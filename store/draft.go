@@ -19,10 +19,14 @@ const (
 )
 
 // progress counts a body's patches, so that devices can tell which copy of a draft has come further.
-// It is 0 for a body that never was a draft, even while the draft is open, and odd once it is sealed.
+// It is an even number while a draft is open, and an odd one once it is sealed. A body that never was
+// a draft has 0.
 type progress int64
 
-const maxProgress = 1 << 31
+const (
+	maxProgress = 1 << 31
+	maxDraftSeq = maxProgress/2 - 2
+)
 
 func progressAt(seq int) progress { return progress(2 * (seq + 1)) }
 
@@ -47,10 +51,13 @@ func (s *Store) PatchDraft(sessionID, messageID string, p DraftPatch) (Written, 
 	if err := CheckMessageID(messageID); err != nil {
 		return Written{}, err
 	}
-	if p.Seq < 0 || progressAt(p.Seq) >= maxProgress || p.Seq >= maxProgress {
+	if p.Seq < 0 || p.Seq > maxDraftSeq {
 		return Written{}, ErrInvalid.With("seq must start at 0 or 1, and rise by one")
 	}
-	encoded := rawjson.View(rawjson.AppendList(nil, len(p.Ops), func(dst []byte, i int) []byte { return append(dst, p.Ops[i]...) }))
+	// This is a copy, since the draft's document keeps parts of it after the call.
+	encoded := rawjson.View(rawjson.AppendList(nil, len(p.Ops), func(dst []byte, i int) []byte {
+		return append(dst, p.Ops[i]...)
+	}))
 	if err := rawjson.Validate(encoded); err != nil {
 		return Written{}, ErrInvalid.With("ops: %v", err)
 	}
@@ -111,7 +118,9 @@ func (tx *tx) startDraft(s *session, m *row, id string, p DraftPatch, ops []json
 	}
 	if err == nil {
 		m, _ = tx.resolve(s, written.IDs[0])
-		tx.streams.keep(m.seq, stream{session: s.key, client: strings.Clone(p.Client), at: tx.micros, progress: first.progress, doc: doc})
+		tx.streams.keep(m.seq, stream{
+			session: s.key, client: strings.Clone(p.Client), at: tx.micros, progress: first.progress, doc: doc,
+		})
 	}
 	return written, err
 }
@@ -164,7 +173,8 @@ func (s *Store) SealDraft(sessionID, messageID string, final json.RawMessage, g 
 			}
 			bodies := e.opened(e.storedVersions(&n.row))
 			last := &bodies[len(bodies)-1]
-			if last.progress++; final != nil {
+			last.progress++
+			if final != nil {
 				last.content = in.content
 			}
 			e.setVersions(n, bodies)

@@ -33,7 +33,8 @@ func AppendText(path, text string) Op {
 
 func parseOps(list string) (ops []jsonpatch.Op, err error) {
 	for raw := range rawjson.Elements(list) {
-		kind, value := rawjson.Unquote(rawjson.Member(raw, "op")), cmp.Or(rawjson.Member(raw, "value"), rawjson.Member(raw, "text"))
+		kind := rawjson.Unquote(rawjson.Member(raw, "op"))
+		value := cmp.Or(rawjson.Member(raw, "value"), rawjson.Member(raw, "text"))
 		op := jsonpatch.Op{Path: rawjson.Unquote(rawjson.Member(raw, "path")), Value: value, Append: kind == "append"}
 		key, _, _ := strings.Cut(strings.TrimPrefix(op.Path, "/"), "/")
 		own, _ := new(input).take(key, "null")

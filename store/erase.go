@@ -142,12 +142,14 @@ func (db *database) wipeAll() error {
 			left -= int64(rows)
 			continue
 		}
-		switch more = true; {
+		more = true
+		switch {
 		case !ErrStorageFull.Is(err):
 			return err
 		case !tight:
 			tight = true
 		case (rows == 1 || left > int64(fewSteps*rows/4)) && db.shedIndex() == nil:
+			// The same step is tried again, without the index.
 		case rows > 1:
 			rows /= 4
 		default:

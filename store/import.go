@@ -16,7 +16,7 @@ type Outcome struct {
 // Status is the kind of an [Outcome].
 type Status int
 
-// What can become of an imported session.
+// What can become of an imported session, from the greatest change to the least.
 const (
 	Imported  Status = iota // it was new
 	Merged                  // it was known, and gained or changed something
@@ -73,10 +73,12 @@ func (tx *tx) importRecord(r *Record, o ImportOptions) Outcome {
 	} else {
 		tx.disarm(r, s, erased)
 	}
-	outcome := Outcome{Status: Imported}
-	var changed bool
-	if outcome.Added, changed = tx.merge(r, 0); s != nil {
-		outcome.Status = map[bool]Status{true: Merged, false: Unchanged}[changed]
+	added, changed := tx.merge(r, 0)
+	outcome := Outcome{Status: Unchanged, Added: added}
+	if s == nil {
+		outcome.Status = Imported
+	} else if changed {
+		outcome.Status = Merged
 	}
 	if o.RestoreDeleted && (refused || r.Session.DeletedAt != 0) {
 		if s = tx.find(id); s.DeletedAt != 0 || r.purges != nil {
@@ -104,12 +106,17 @@ func (tx *tx) disarm(r *Record, s *session, erased seen) {
 	r.redactions = slices.DeleteFunc(slices.Clone(r.redactions), func(x redaction) bool { return len(tx.copiesOf(x)) > 0 })
 	if s != nil {
 		e := tx.edit(s)
-		r.Rows = slices.DeleteFunc(r.Rows, func(m Row) bool { return m.redacted && e.byID[m.ID] != nil && !e.byID[m.ID].redacted })
+		r.Rows = slices.DeleteFunc(r.Rows, func(m Row) bool {
+			ours := e.byID[m.ID]
+			return m.redacted && ours != nil && !ours.redacted
+		})
 	}
-	if r.Session.DeletedAt == 0 && (s == nil || s.DeletedAt == 0) {
+	trashedThere, trashedHere := r.Session.DeletedAt != 0, s != nil && s.DeletedAt != 0
+	if !trashedThere && !trashedHere {
 		return
 	}
-	if s != nil && s.DeletedAt == 0 || s == nil && erased != nil || r.Session.DeletedAt == 0 {
+	newHere := s == nil && erased == nil
+	if !trashedThere || !trashedHere && !newHere {
 		r.Stamps.Trash = 0
 		return
 	}

@@ -10,7 +10,7 @@ import (
 // changedAt is when the record's source last changed it, or 0 if it has no times.
 func (r *Record) changedAt() float64 {
 	at := max(r.Session.StartedAt, r.Session.EndedAt)
-	if r.Session.LastActive > at {
+	if r.Session.LastActive > at { // not max: this one is unchecked, and may be NaN
 		at = r.Session.LastActive
 	}
 	for i := range r.Rows {
@@ -93,7 +93,8 @@ func (e *edit) stampRows(r *Record, now Stamp, stamp func(same bool, current Sta
 			parent.timestamp = e.StartedAt
 		}
 		m.stamp, m.Timestamp = max(next, parent.stamp+1), cmp.Or(m.Timestamp, parent.timestamp)
-		m.bodies[0].stamp, births[m.ID], next = m.stamp, born{m.stamp, m.Timestamp}, next+1
+		m.bodies[0].stamp, births[m.ID] = m.stamp, born{m.stamp, m.Timestamp}
+		next++
 		rows = append(rows, m)
 	}
 	r.Rows = rows

@@ -36,7 +36,8 @@ func newIndexTable(name string, width int) indexTable {
 		columns += ", t" + strconv.Itoa(i)
 	}
 	// The first value is NULL to add a document, and 'delete' to take it out.
-	insert := `INSERT INTO ` + name + ` (` + name + `, rowid, ` + columns + `) VALUES (?, CAST(? AS INTEGER)` + strings.Repeat(", ?", width) + `)`
+	insert := `INSERT INTO ` + name + ` (` + name + `, rowid, ` + columns + `)
+		VALUES (?, CAST(? AS INTEGER)` + strings.Repeat(", ?", width) + `)`
 	return indexTable{name, columns, insert, width}
 }
 
@@ -50,8 +51,10 @@ var (
 func (tx *tx) createIndex() {
 	for _, t := range []indexTable{messageIndex, longIndex, titleIndex} {
 		tx.exec(`DROP TABLE IF EXISTS ` + t.name)
-		tx.exec(`CREATE VIRTUAL TABLE ` + t.name + ` USING fts5(` + t.columns + `, content='', columnsize=0, tokenize="` + fulltext.Tokenizer + `")`)
-		// Without this, a deleted word stays in the index's pages: https://sqlite.org/fts5.html#the_secure_delete_configuration_option
+		const options = `content='', columnsize=0, tokenize="` + fulltext.Tokenizer + `"`
+		tx.exec(`CREATE VIRTUAL TABLE ` + t.name + ` USING fts5(` + t.columns + `, ` + options + `)`)
+		// Without this, a deleted word stays in the index's pages:
+		// https://sqlite.org/fts5.html#the_secure_delete_configuration_option
 		tx.exec(`INSERT INTO ` + t.name + ` (` + t.name + `, rank) VALUES ('secure-delete', 1)`)
 		// A batch of an import then makes one segment, and not several that must be merged.
 		tx.exec(`INSERT INTO ` + t.name + ` (` + t.name + `, rank) VALUES ('hashsize', 8388608)`)
@@ -72,7 +75,10 @@ func (tx *tx) titles() iter.Seq2[int64, string] {
 		keys, titles = append(keys, r.Int(0)), append(titles, r.Text(1))
 	})
 	return func(yield func(int64, string) bool) {
-		for i := 0; i < len(keys) && yield(keys[i], titles[i]); i++ {
+		for i, key := range keys {
+			if !yield(key, titles[i]) {
+				return
+			}
 		}
 	}
 }

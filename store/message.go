@@ -49,7 +49,7 @@ func Text(role, content string) json.RawMessage {
 }
 
 // Text returns what the message says: its content, or its text parts joined.
-func (m *Message) Text() string { return textOf(rawjson.View(m.Body)) }
+func (m Message) Text() string { return textOf(rawjson.View(m.Body)) }
 
 // MarshalJSON implements [json.Marshaler].
 func (m Message) MarshalJSON() ([]byte, error) { return m.AppendJSON(nil), nil }

@@ -68,14 +68,17 @@ func parseMessage(raw string) (input, error) {
 		if err != nil {
 			return input{}, err
 		}
-		if plain = plain && !own; !own {
+		if own {
+			plain = false
+		} else {
 			kept = append(kept, [2]string{key, value})
 		}
 	}
 	if in.role == "" {
 		return input{}, ErrInvalid.With(`a message needs a "role", such as "user"`)
 	}
-	if in.body = raw; !plain {
+	in.body = raw
+	if !plain {
 		body := append(make([]byte, 0, len(raw)), '{')
 		for _, member := range kept {
 			body = append(append(append(rawjson.AppendString(body, member[0]), ':'), member[1]...), ',')

@@ -83,7 +83,7 @@ func (m *row) setContent(c content) {
 // activeAt is the time that the row counts for in its session's LastActive. A timestamp far ahead
 // of the row's own writing, such as one in milliseconds, would hold the session at the top for ever.
 func (m *row) activeAt() float64 {
-	if written := m.stamp.seconds(); m.timestamp > written+24*60*60 {
+	if written := m.stamp.seconds(); m.timestamp > written+day {
 		return written
 	}
 	return max(m.timestamp, 0)
@@ -145,7 +145,7 @@ func (tx *tx) packed(seq int64) (packed string) {
 
 func (tx *tx) body(seq int64) string { return tx.unpack(tx.packed(seq)) }
 
-// versions returns the row with an id and the rows that are versions of it, oldest first.
+// versions returns the row with an id, and then the rows that are versions of it, oldest first.
 func (tx *tx) versions(s *session, id string) (rows []*row) {
 	if checkID("", id) != nil {
 		return nil

@@ -62,7 +62,8 @@ func (tx *tx) format() (int, error) {
 		return 0, nil
 	}
 	if !slices.Contains(tables, "chatkeep") {
-		return 0, ErrInvalid.With("this database belongs to another program (it has a table %q), and was left as it is; import it instead of opening it", tables[0])
+		return 0, ErrInvalid.With("this database belongs to another program (it has a table %q), "+
+			"and was left as it is; import it instead of opening it", tables[0])
 	}
 	format := int(tx.int(`SELECT format FROM chatkeep`))
 	return format, checkFormat(format)
@@ -73,7 +74,8 @@ func checkFormat(format int) error {
 	case format < 1:
 		return ErrCorrupt.With("the database is damaged: it does not say which format it has")
 	case format > len(migrations):
-		return ErrUnavailable.With("this store has format %d, from a newer release of chatkeep, and this release reads up to format %d; upgrade chatkeep or reload the page", format, len(migrations))
+		return ErrUnavailable.With("this store has format %d, from a newer release of chatkeep, "+
+			"and this release reads up to format %d; upgrade chatkeep or reload the page", format, len(migrations))
 	}
 	return nil
 }

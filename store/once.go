@@ -10,11 +10,14 @@ import (
 // one transaction, and keeps the receipt that write returns for a day. A later call with the same
 // key returns that receipt instead, and true.
 //
-// write must return the error of any call that fails. If it deletes and the disk is full, it runs
-// again after a rollback. A receipt should hold ids and counts only,
-// since a purge does not erase it. request is whatever tells this write from another: the same key
-// with another request fails with [ErrIDConflict].
-func (s *Store) Once(key string, request [][]byte, write func(*Store) (receipt []byte, err error)) (receipt []byte, repeated bool, err error) {
+// request is whatever tells this write from another: the same key with another request fails with
+// [ErrIDConflict]. A receipt should hold ids and counts only, since a purge does not erase it.
+//
+// write must use only the store that it is given, and return the error of any call that fails.
+// If it deletes and the disk is full, it runs again after a rollback.
+func (s *Store) Once(
+	key string, request [][]byte, write func(*Store) (receipt []byte, err error),
+) (receipt []byte, repeated bool, err error) {
 	if err := checkID("the idempotency key", key); err != nil {
 		return nil, false, err
 	}

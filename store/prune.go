@@ -45,7 +45,6 @@ func valueOr[T any](p *T, otherwise T) T {
 }
 
 const (
-	day              = 24 * 60 * 60
 	defaultPruneDays = 90
 	anyNumber        = math.MaxInt32
 )

@@ -187,10 +187,3 @@ func (e *edit) show(list []*node) bool {
 	}
 	return i == len(list)
 }
-
-func (t *tree) revert(to snapshot) {
-	t.head = to.head
-	for _, o := range t.overlays {
-		o.lifted = !to.active[o]
-	}
-}

@@ -103,7 +103,8 @@ func (tx *tx) writeVersions(m *row, bodies []version) string {
 	for i, v := range bodies[:len(bodies)-1] {
 		tx.exec(`INSERT INTO revisions VALUES (?, ?, ?, ?, ?)`, m.seq, i+1, int64(v.stamp), int64(v.progress), blob(tx.pack(m.seq, v.body)))
 	}
-	if m.revision, m.revisedStamp, m.progress = len(bodies), last.stamp, last.progress; m.redacted {
+	m.revision, m.revisedStamp, m.progress = len(bodies), last.stamp, last.progress
+	if m.redacted {
 		m.revisedStamp = m.stamp
 	}
 	m.setContent(last.content)

@@ -2,17 +2,6 @@ package store
 
 import "slices"
 
-// rearrange runs change on the tree of a session that is not in the trash.
-func (s *Store) rearrange(sessionID string, change func(*edit) (Written, error)) (Written, error) {
-	return update(s, func(tx *tx) (Written, error) {
-		found, err := tx.writable(sessionID)
-		if err != nil {
-			return Written{}, err
-		}
-		return change(tx.edit(found))
-	})
-}
-
 // Rewind takes a live message and all after it out of the transcript. They become [Rewound].
 func (s *Store) Rewind(sessionID, messageID string, g Guard) (Written, error) {
 	return s.rearrange(sessionID, func(e *edit) (Written, error) {

@@ -76,7 +76,11 @@ func (s *Store) Search(o SearchOptions) (SearchPage, error) {
 	case o.State != "" && o.State.number() < 0:
 		err = ErrInvalid.With("state must be live, rewound, compacted or removed, not %.50q", o.State)
 	default:
-		err = cmp.Or(checkLabel("session_id", o.SessionID, MaxIDBytes), checkLabel("role", o.Role, MaxIDBytes), checkLabel("source", o.Source, MaxLabelBytes))
+		err = cmp.Or(
+			checkLabel("session_id", o.SessionID, MaxIDBytes),
+			checkLabel("role", o.Role, MaxIDBytes),
+			checkLabel("source", o.Source, MaxLabelBytes),
+		)
 	}
 	query := fulltext.Parse(o.Query)
 	if err != nil || query.Empty() {
@@ -127,7 +131,8 @@ func compareCandidates(a, b candidate) int {
 	return cmp.Compare(b.id, a.id)
 }
 
-// filters are the conditions on a message m in a session s. ?1 is the query, and ?2 and ?3 bound its seq.
+// The conditions on a message m in a session s. [finder.args] gives the parameters: ?1 is the query,
+// and ?2 and ?3 bound its seq.
 const (
 	sessionFilters = ` s.deleted_at IS NULL AND (?4 = '' OR s.id = ?4) AND (?5 = '' OR s.source = ?5)`
 	messageFilters = sessionFilters + ` AND m.timestamp >= ?6 AND m.timestamp < ?7 AND (?8 = '' OR m.role = ?8) AND (?9 = 0 OR m.state = ?9)`
@@ -185,8 +190,8 @@ func (f *finder) best(from, through int64, limit int, cursor []float64) (page []
 		oldest := int64(0)
 		f.query(bestRows,
 			func(r sqlite.Row) {
-				// The index keeps no lengths, so bm25 cannot prefer the shorter of two messages by itself.
-				oldest, window = r.Int(0), append(window, candidate{r.Int(0), -r.Float(1) / math.Sqrt(math.Sqrt(math.Sqrt(float64(r.Int(2))+200)))})
+				oldest = r.Int(0)
+				window = append(window, candidate{oldest, relevance(r.Float(1), r.Int(2))})
 			}, f.args(from, through, rankWindow)...)
 		full := len(window) == rankWindow && f.indexed > 0
 		if first {
@@ -206,6 +211,12 @@ func (f *finder) best(from, through int64, limit int, cursor []float64) (page []
 		}
 		first, through, skip = false, oldest-1, 0
 	}
+}
+
+// relevance divides a score by the eighth root of a body's size. The index keeps no lengths, so
+// bm25, for which lower is better, cannot prefer the shorter of two messages by itself.
+func relevance(bm25 float64, bytes int64) float64 {
+	return -bm25 / math.Sqrt(math.Sqrt(math.Sqrt(float64(bytes)+200)))
 }
 
 // newest returns a page by time, after a candidate.
@@ -236,9 +247,11 @@ func (f *finder) titles() (found []candidate) {
 }
 
 // withOthers adds the matches among the very long rows, and those that the index lacks. Their rank is
-// their time, by a weight.
+// their time multiplied by weight: 1 in an order by time, and 0 to put them last in one by relevance.
 func (f *finder) withOthers(found []candidate, from, through int64, weight float64) []candidate {
-	f.query(longRows, func(r sqlite.Row) { found = append(found, candidate{r.Int(0), r.Float(1) * weight}) }, f.args(from, through)...)
+	f.query(longRows,
+		func(r sqlite.Row) { found = append(found, candidate{r.Int(0), r.Float(1) * weight}) },
+		f.args(from, through)...)
 	if !f.scan {
 		return found
 	}
@@ -273,8 +286,8 @@ func (f *finder) hit(c candidate) (h Hit) {
 		FROM messages m CROSS JOIN sessions s ON s.key = m.session WHERE m.seq = ?`,
 		func(r sqlite.Row) {
 			c := columns{row: r}
-			h = Hit{SessionID: c.text(), MessageID: c.text(), Title: c.text(), Role: c.text(), State: stateOf(c.int()), Timestamp: c.float()}
-			body = c.text()
+			h.SessionID, h.MessageID, h.Title, h.Role = c.text(), c.text(), c.text(), c.text()
+			h.State, h.Timestamp, body = stateOf(c.int()), c.float(), c.text()
 		}, c.id)
 	if body = f.unpack(body); f.scan {
 		body, _ = f.grown(c.id, body)

@@ -113,13 +113,17 @@ func (tx *tx) create(n NewSession) (*session, error) {
 	s := tx.adopt(fields)
 	// A field left empty keeps the stamp 0, so that it yields to any value from another device.
 	now := tx.stamp(s)
-	for stamp, given := range map[*Stamp]bool{
-		&s.stamps.Title: s.Title != "", &s.stamps.Model: s.Model != "",
-		&s.stamps.SystemPrompt: s.SystemPrompt != "", &s.stamps.Metadata: s.Metadata != nil,
-	} {
-		if given {
-			*stamp = now
-		}
+	if s.Title != "" {
+		s.stamps.Title = now
+	}
+	if s.Model != "" {
+		s.stamps.Model = now
+	}
+	if s.SystemPrompt != "" {
+		s.stamps.SystemPrompt = now
+	}
+	if s.Metadata != nil {
+		s.stamps.Metadata = now
 	}
 	return s, nil
 }

@@ -62,7 +62,9 @@ func (s *Store) Snapshot(id string) (*Snapshot, error) {
 func (e *edit) header() Record {
 	r := e.session.header()
 	for _, o := range e.overlays {
-		r.Compactions = append(r.Compactions, Compaction{ID: o.id, Through: o.throughID, Lifted: o.lifted, stamp: o.stamp, liftedStamp: o.liftedStamp})
+		r.Compactions = append(r.Compactions, Compaction{
+			ID: o.id, Through: o.throughID, Lifted: o.lifted, stamp: o.stamp, liftedStamp: o.liftedStamp,
+		})
 	}
 	return r
 }
@@ -114,7 +116,8 @@ func (snap *Snapshot) Rows() iter.Seq2[Row, error] {
 				return
 			}
 			m := n.record(bodies)
-			if m.State = n.state; !yield(m, nil) {
+			m.State = n.state
+			if !yield(m, nil) {
 				return
 			}
 		}

@@ -70,7 +70,8 @@ type link struct {
 func (tx *tx) link() (l link) {
 	tx.query(`SELECT url, account, hub, epoch, position, pushed, pushed_part, pulled, pulled_part, source FROM link`, func(r sqlite.Row) {
 		c := columns{row: r}
-		l = link{c.text(), c.text(), c.text(), mark{c.text(), c.int()}, cursor{c.int(), c.count()}, cursor{c.int(), c.count()}, c.int()}
+		l.url, l.account, l.hub, l.mark = c.text(), c.text(), c.text(), mark{c.text(), c.int()}
+		l.pushed, l.pulled, l.source = cursor{c.int(), c.count()}, cursor{c.int(), c.count()}, c.int()
 	})
 	return l
 }
@@ -214,7 +215,8 @@ func (s *Store) SyncReply(reply []byte) (SyncProgress, error) {
 		}
 		if !e.more && c.want == nil {
 			p.Done = !pending
-			p.Streaming = p.Done && drafts && c.drafts && p.Pushed+p.Pulled > 0 || streaming && p.Pushed > 0
+			carriedOnlyDrafts := drafts && c.drafts && p.Pushed+p.Pulled > 0
+			p.Streaming = p.Done && carriedOnlyDrafts || streaming && p.Pushed > 0
 		}
 		if l != c.link {
 			tx.saveLink(l)
@@ -257,7 +259,7 @@ type SyncState struct {
 	Streaming bool
 }
 
-// SyncState needs no network.
+// SyncState says where the store stands with its hub. It needs no network.
 func (s *Store) SyncState() (SyncState, error) {
 	return view(s, func(tx *tx) (SyncState, error) {
 		l := tx.link()

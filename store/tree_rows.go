@@ -103,8 +103,8 @@ func (e *edit) known(id string) *node {
 	if n := e.byID[id]; n != nil || id == "" {
 		return n
 	}
-	for _, m := range e.versions(e.session, id) {
-		return e.node(m.seq)
+	if versions := e.versions(e.session, id); len(versions) > 0 {
+		return e.node(versions[0].seq)
 	}
 	return nil
 }
@@ -192,7 +192,7 @@ func (e *edit) derive(live []*node) {
 		s.head, s.HeadID = head.seq, head.id
 	}
 	s.MessageCount, s.StoredCount, s.ToolCallCount = 0, 0, 0
-	s.LastActive, s.Preview, s.previewLive = s.StartedAt, "", false
+	s.LastActive = s.StartedAt
 	s.setUsage(usage{}.plus(s.base))
 	for _, n := range e.nodes {
 		s.countStored(&n.row)
@@ -201,15 +201,24 @@ func (e *edit) derive(live []*node) {
 		s.countLive(&n.row)
 	}
 	// A chat that was rewound to nothing keeps a preview, so that it never looks empty.
-	for pass, candidates := range [][]*node{live, e.nodes} {
-		if pass > 0 {
-			candidates = slices.SortedFunc(slices.Values(candidates), compareAges) // the same on every device
+	if s.Preview, s.previewLive = e.previewAmong(live); !s.previewLive {
+		oldestFirst := slices.Clone(e.nodes)
+		slices.SortFunc(oldestFirst, compareAges)
+		s.Preview, _ = e.previewAmong(oldestFirst)
+	}
+}
+
+// previewAmong returns the preview of the first turn that a user wrote and can see.
+func (e *edit) previewAmong(nodes []*node) (preview string, found bool) {
+	for _, n := range nodes {
+		if n.role != "user" || n.removed {
+			continue
 		}
-		if i := slices.IndexFunc(candidates, func(n *node) bool { return n.role == "user" && !n.removed && !hidden(e.bodyOf(n)) }); i >= 0 {
-			s.Preview, s.previewLive = previewOf(e.bodyOf(candidates[i])), pass == 0
-			break
+		if body := e.bodyOf(n); !hidden(body) {
+			return previewOf(body), true
 		}
 	}
+	return "", false
 }
 
 func (s *session) countStored(m *row) {
@@ -241,4 +250,15 @@ func (s *session) derived() derived {
 		s.head, s.lastLive, s.HeadID, s.Preview, s.previewLive,
 		s.MessageCount, s.StoredCount, s.ToolCallCount, s.LastActive, s.usage(),
 	}
+}
+
+// rearrange runs change on the tree of a session that is not in the trash.
+func (s *Store) rearrange(sessionID string, change func(*edit) (Written, error)) (Written, error) {
+	return update(s, func(tx *tx) (Written, error) {
+		found, err := tx.writable(sessionID)
+		if err != nil {
+			return Written{}, err
+		}
+		return change(tx.edit(found))
+	})
 }

@@ -15,7 +15,7 @@ type undoStep struct {
 	lift, lay string
 }
 
-// snapshot is the shape of a transcript before a change.
+// snapshot is where the head and the overlays stood before a change.
 type snapshot struct {
 	head   *node
 	active map[*overlay]bool
@@ -27,6 +27,13 @@ func (t *tree) snapshot() snapshot {
 		s.active[o] = !o.lifted
 	}
 	return s
+}
+
+func (t *tree) revert(to snapshot) {
+	t.head = to.head
+	for _, o := range t.overlays {
+		o.lifted = !to.active[o]
+	}
 }
 
 // commitUndoably is commit for a change that [Store.Undo] can take back.

@@ -19,6 +19,9 @@ const (
 	MaxMessageBytes  = 20 << 20
 )
 
+// day is in seconds.
+const day = 24 * 60 * 60
+
 // maxTime is in the year 5138. A later time was meant in milliseconds.
 const maxTime = 1e11
 
