@@ -77,17 +77,28 @@ func (w *walker) value(raw string, toolData bool) {
 }
 
 func (w *walker) string(raw string, toolData bool) {
-	if head := raw[:min(len(raw), 200)]; strings.HasPrefix(head, `"data:`) && strings.Contains(head, ";base64,") && !strings.Contains(raw, " ") {
+	if isDataURL(raw) {
 		return
 	}
 	text := rawjson.Unquote(raw)
-	if inner := rawjson.Trim(text); toolData && w.nested < 3 && inner != "" && (inner[0] == '{' || inner[0] == '[') && rawjson.Valid(inner) {
+	if inner := rawjson.Trim(text); toolData && w.nested < 3 && isContainer(inner) {
 		w.nested++
 		w.value(inner, true)
 		w.nested--
 		return
 	}
 	w.text(text)
+}
+
+func isDataURL(raw string) bool {
+	head := raw[:min(len(raw), 200)]
+	return strings.HasPrefix(head, `"data:`) && strings.Contains(head, ";base64,") && !strings.Contains(raw, " ")
+}
+
+// isContainer reports whether text is a JSON object or list.
+func isContainer(text string) bool {
+	kind := rawjson.Kind(text)
+	return (kind == rawjson.Object || kind == rawjson.Array) && rawjson.Valid(text)
 }
 
 func (w *walker) member(key, value string, toolData bool) {

@@ -8,9 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Recipe names the way that text is prepared. An index has no copy of its text, so it can only drop
@@ -195,7 +194,9 @@ func fold(dst []byte, word string) []byte {
 
 // isAccent reports whether people leave a mark out when they type. Indic vowel signs are not such marks.
 func isAccent(r rune) bool {
-	return r == 0xad || r == 0x640 || unicode.IsMark(r) && (r < 0x700 || r >= 0x1ab0 && r <= 0x20ff || r >= 0xfe00 && r <= 0xfe2f || r >= 0xe0100)
+	const softHyphen, tatweel = 0xad, 0x640
+	optional := r < 0x700 || r >= 0x1ab0 && r <= 0x20ff || r >= 0xfe00 && r <= 0xfe2f || r >= 0xe0100
+	return r == softHyphen || r == tatweel || optional && unicode.IsMark(r)
 }
 
 // With these, one step tests eight bytes: https://graphics.stanford.edu/~seander/bithacks.html#ValueInWord

@@ -8,7 +8,7 @@ import (
 )
 
 // JavaScript strings may hold half a surrogate pair, as when a title is cut in the middle of an
-// emoji. Go's JSON libraries replace such a half. The two functions here keep it, as WTF-8:
+// emoji. Go's JSON libraries replace such a half. The functions here keep it, as WTF-8:
 // https://simonsapin.github.io/wtf-8/.
 
 // Unquote decodes a raw JSON string. It returns "" for any other value.

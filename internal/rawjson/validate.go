@@ -65,11 +65,13 @@ func (v *validator) take(some string) bool {
 }
 
 func (v *validator) value() bool {
-	switch c := v.peek(); c {
+	switch v.peek() {
 	case '"':
 		return v.string()
-	case '{', '[':
-		return v.container(c + 2)
+	case '{':
+		return v.container('}')
+	case '[':
+		return v.container(']')
 	case 't':
 		return v.word("true")
 	case 'f':
@@ -111,7 +113,7 @@ func (v *validator) container(closing byte) bool {
 	}
 	v.at++
 	for more := v.peek() != closing; more; more = v.peek() == ',' && v.take(",") {
-		if closing == '}' && (v.peek() != '"' || !v.string() || v.peek() != ':' || !v.take(":")) || !v.value() {
+		if closing == '}' && !v.key() || !v.value() {
 			return false
 		}
 	}
@@ -121,6 +123,11 @@ func (v *validator) container(closing byte) bool {
 	v.at++
 	v.room++
 	return true
+}
+
+// key passes a member's name and its colon.
+func (v *validator) key() bool {
+	return v.peek() == '"' && v.string() && v.peek() == ':' && v.take(":")
 }
 
 func (v *validator) string() bool {

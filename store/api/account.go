@@ -23,16 +23,3 @@ func closeStore(c *call) (Response, error) {
 	}
 	return getStore(c)
 }
-
-func changes(c *call) (Response, error) {
-	since := int64(-1)
-	if c.has("since") {
-		since = int64(c.number("since"))
-	}
-	changes, err := c.store.Changes(since)
-	return object(err, func(w *rawjson.Writer) {
-		w.Int("position", changes.Position)
-		w.Strings("sessions", changes.Sessions)
-		w.Bool("all", changes.All)
-	})
-}

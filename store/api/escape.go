@@ -14,7 +14,9 @@ func unescape(escaped string) (string, error) {
 		plain, after, found := strings.Cut(rest, "%")
 		if !found && text == nil {
 			return escaped, nil
-		} else if text, rest = append(text, plain...), after; !found {
+		}
+		text, rest = append(text, plain...), after
+		if !found {
 			return string(text), nil
 		}
 		b, err := strconv.ParseUint(rest[:min(2, len(rest))], 16, 8)

@@ -22,7 +22,7 @@ func (h *Handler) Handle(req Request) Response {
 	if err != nil {
 		return Failure(err)
 	}
-	c := &call{Handler: h, req: req, ids: ids}
+	c := &call{store: h.store, req: req, ids: ids}
 	if err := c.parse(r, query); err != nil {
 		return Failure(err)
 	}
@@ -38,7 +38,7 @@ func (h *Handler) Handle(req Request) Response {
 
 // call is one request on its way through a route.
 type call struct {
-	*Handler
+	store *store.Store
 	params
 	req Request
 	// ids are the variable parts of the path, in order.
@@ -53,7 +53,7 @@ func (c *call) once(r *Route) Response {
 	st := c.store
 	request := [][]byte{rawjson.Bytes(c.req.Method), rawjson.Bytes(c.req.Target), c.req.Body}
 	receipt, repeated, err := st.Once(c.req.IdempotencyKey, request, func(within *store.Store) (_ []byte, err error) {
-		c.Handler = &Handler{store: within}
+		c.store = within
 		if res, err = r.run(c); c.receipt != nil {
 			return c.receipt, err
 		}

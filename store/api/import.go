@@ -25,8 +25,8 @@ type Importer interface {
 	Import([]store.Record, store.ImportOptions) ([]store.Outcome, error)
 }
 
-func (h *Handler) importFile(req Request, restoreDeleted bool) Response {
-	return ImportInto(h.store, req, restoreDeleted)
+func importFile(c *call) (Response, error) {
+	return ImportInto(c.store, c.req, c.bool("restore_deleted")), nil
 }
 
 // ImportInto starts an import of the request's file or body. Each step is durable when it returns
@@ -107,15 +107,18 @@ func (j *importJob) importBatch() error {
 	var failure error
 	for size := 0; len(items) < batchRecords && size < batchBytes; {
 		item, err := j.reader.Next()
-		if j.atEnd = errors.Is(err, io.EOF); j.atEnd {
+		if errors.Is(err, io.EOF) {
+			j.atEnd = true
 			break
-		} else if failure = err; err != nil {
+		} else if err != nil {
+			failure = err
 			break
 		}
 		if len(items) == 0 && j.parts != nil && isInvalid(*j.parts) {
 			item.Err = errors.New(j.parts.Reason)
 		}
-		if items, size = append(items, item), size+item.Size; item.Err == nil {
+		items, size = append(items, item), size+item.Size
+		if item.Err == nil {
 			records = append(records, item.Record)
 		}
 	}
@@ -161,10 +164,11 @@ func (j *importJob) count(item formats.Item, outcome store.Outcome) {
 	if j.parts != nil {
 		outcome = join(*j.parts, outcome)
 	}
-	if j.parts = nil; item.More {
+	if item.More {
 		j.parts = &outcome
 		return
 	}
+	j.parts = nil
 	switch outcome.Status {
 	case store.Imported:
 		j.imported++

@@ -212,3 +212,13 @@ func (p params) nullable(name string) *string {
 	}
 	return new(p.text(name))
 }
+
+// notEmpty refuses "" for ids that the store takes "" to mean none given.
+func (p params) notEmpty(names ...string) error {
+	for _, name := range names {
+		if p.raw(name) == `""` {
+			return store.ErrInvalid.With("%s cannot be an empty string; give a value, or leave it out", name)
+		}
+	}
+	return nil
+}

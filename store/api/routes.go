@@ -66,6 +66,7 @@ var Routes = []Route{
 	route("POST /api/sessions/{id}/messages", appendMessages, messages, guarded, of(String, "parent_id")),
 	route("GET /api/sessions/{id}/messages", readMessages, paged, of(String, "include"), of(Strings, "ids"), of(Bool, "outline")),
 	route("PUT /api/sessions/{id}/messages", replaceMessages, messages, emptying),
+	route("PATCH /api/sessions/{id}/messages", amendMessages, messages, emptying, of(String, "after"), of(Objects, "seen")),
 	route("POST /api/sessions/{id}/rewind", rewind, emptying, of(String, "message_id"), of(Int, "ordinal")),
 	route("POST /api/sessions/{id}/compact", compact, messages, emptying, of(String, "through")),
 	route("POST /api/sessions/{id}/restore", restore, guarded, of(String, "message_id")),
@@ -73,7 +74,8 @@ var Routes = []Route{
 	route("DELETE /api/sessions/{id}/messages/{mid}", removeMessage, guarded),
 	route("GET /api/sessions/{id}/messages/{mid}/revisions", revisions),
 	route("POST /api/sessions/{id}/messages/{mid}/redact", redact, guarded, of(Bool, "confirm")),
-	route("PATCH /api/sessions/{id}/drafts/{mid}", patchDraft, guarded, of(String, "parent_id", "client"), of(Int, "seq"), of(Objects, "ops")),
+	route("PATCH /api/sessions/{id}/drafts/{mid}", patchDraft, guarded,
+		of(String, "parent_id", "client"), of(Int, "seq"), of(Objects, "ops")),
 	route("POST /api/sessions/{id}/drafts/{mid}/seal", sealDraft, guarded, of(Object, "message")),
 
 	route("GET /api/sessions/search", search, paged,
@@ -124,7 +126,5 @@ var Routes = []Route{
 	route("GET /api/clients", listClients),
 	route("POST /api/clients/{client}/detach", detach),
 
-	takingFile(route("POST /api/import", func(c *call) (Response, error) {
-		return c.importFile(c.req, c.bool("restore_deleted")), nil
-	}, of(Bool, "restore_deleted"))),
+	takingFile(route("POST /api/import", importFile, of(Bool, "restore_deleted"))),
 }

@@ -28,16 +28,6 @@ func beginPage(page store.SessionPage) rawjson.Writer {
 	return w
 }
 
-// notEmpty refuses "" for ids that the store takes "" to mean none given.
-func (p params) notEmpty(names ...string) error {
-	for _, name := range names {
-		if p.raw(name) == `""` {
-			return store.ErrInvalid.With("%s cannot be an empty string; give a value, or leave it out", name)
-		}
-	}
-	return nil
-}
-
 func createSession(c *call) (Response, error) {
 	if err := c.notEmpty("id"); err != nil {
 		return Response{}, err

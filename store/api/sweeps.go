@@ -18,10 +18,10 @@ func (c *call) scope() (store.Scope, error) {
 
 // counted replies with ok and one count.
 func counted(key string, n int, err error) (Response, error) {
-	w := rawjson.Begin(nil)
-	w.Bool("ok", true)
-	w.Int(key, int64(n))
-	return ok(w.End()), err
+	return object(err, func(w *rawjson.Writer) {
+		w.Bool("ok", true)
+		w.Int(key, int64(n))
+	})
 }
 
 func previewEmpty(c *call) (Response, error) {
@@ -188,8 +188,8 @@ func audit(c *call) (Response, error) {
 
 func check(c *call) (Response, error) {
 	problems, err := c.store.Check()
-	w := rawjson.Begin(nil)
-	w.Bool("ok", len(problems) == 0)
-	w.Strings("problems", problems)
-	return ok(w.End()), err
+	return object(err, func(w *rawjson.Writer) {
+		w.Bool("ok", len(problems) == 0)
+		w.Strings("problems", problems)
+	})
 }

@@ -36,3 +36,16 @@ func syncState(c *call) (Response, error) {
 		w.Bool("streaming", state.Streaming)
 	})
 }
+
+func changes(c *call) (Response, error) {
+	since := int64(-1)
+	if c.has("since") {
+		since = int64(c.number("since"))
+	}
+	changes, err := c.store.Changes(since)
+	return object(err, func(w *rawjson.Writer) {
+		w.Int("position", changes.Position)
+		w.Strings("sessions", changes.Sessions)
+		w.Bool("all", changes.All)
+	})
+}
