@@ -1,6 +1,6 @@
 // What a model can use of a message's parts.
 import type { Message } from "chatkeep";
-import { type Part, partsOf, textIn } from "../transcript/parts.ts";
+import { type Part, partsOf, textIn } from "../../client/parts.ts";
 
 export type Block =
   | { kind: "text"; text: string }

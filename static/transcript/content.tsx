@@ -2,10 +2,10 @@
 import { Braces, Brain, ChevronRight, type IconNode, Paperclip, Wrench } from "lucide";
 import { type ComponentChildren, Fragment } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import type { Part } from "../../client/parts.ts";
 import { Icon } from "../ui/icon.tsx";
 import { Code } from "./code.tsx";
 import { Markdown } from "./markdown.tsx";
-import type { Part } from "./parts.ts";
 import { Picture } from "./picture.tsx";
 
 /** `open` unfolds every part, as for a search hit. With `literal`, text is a tool's output and not Markdown. */

@@ -13,6 +13,7 @@ import {
   Undo2,
 } from "lucide";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { type Part, partsOf, textIn, textOf } from "../../client/parts.ts";
 import { chatHref } from "../route.ts";
 import { sentence, when } from "../text.ts";
 import { IconButton } from "../ui/icon.tsx";
@@ -22,7 +23,6 @@ import type { Turn } from "./arrange.ts";
 import { chatClient, fork, redact, remove, rewind, showBranch } from "./changes.tsx";
 import { CopyButton } from "./code.tsx";
 import { Content, Disclosure } from "./content.tsx";
-import { type Part, partsOf, textIn, textOf } from "./parts.ts";
 
 export interface MessageProps {
   session: Session;

@@ -1,5 +1,5 @@
 // Reads what can be shown out of a message. Its body is any JSON, in the shape of whichever app wrote it.
-import type { Message } from "chatkeep";
+import type { Message } from "./types.ts";
 
 export type Part =
   | { kind: "text" | "reasoning"; text: string }
