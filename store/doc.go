@@ -1,12 +1,15 @@
 // Package store keeps an AI chat's sessions and transcripts, and never loses one.
 //
+// [Open] makes a [Store] of a connection, such as one from
+// [github.com/chatkeep/chatkeep/store/sqlite/native.Open].
+//
 // # Guarantees
 //
 //   - Rewriting never deletes. A rewind, replace or compaction only changes which messages are live.
 //   - Rows decide what is empty. A session is empty when it has no message of any state.
 //   - A preview and its sweep share one selector, and the preview's token limits the sweep to what was shown.
-//   - Every removal goes to the trash and the audit log. Only a purge deletes messages, and only a
-//     redaction erases one in place.
+//   - Every removal goes to the trash and the audit log. Only a purge deletes messages. The two other
+//     erasures, [Store.Redact] and [Store.Erase], need a confirmation.
 //   - A call that returned nil is durable. One that returned an error changed nothing.
 //   - A deletion covers only the messages that the deleter had seen.
 //
@@ -18,6 +21,16 @@
 // path. [Store.Restore] makes any message live again. A [Message] has a [State] that says where it
 // stands, and a body, which is whatever JSON object the caller gave. [Store.Revise] changes a body
 // and keeps the old one.
+//
+// A streamed reply is a [Draft]: [Store.PatchDraft] saves each piece, and [Store.SealDraft] ends it.
+// [Store.Search] finds messages of every state. [Store.DeleteSession] and the sweeps move sessions
+// to the trash, from which [Store.RestoreSession] takes one back and [Store.Purge] erases it.
+//
+// A [Record] is a session with all that is stored under it. [Store.Snapshot] reads one out, and
+// [Store.Import] merges one in; package [github.com/chatkeep/chatkeep/store/formats] turns files
+// into records and back. [Store.Sync] exchanges records with a hub, which is any store that answers
+// with [Store.ServeSync]. A merge unites the messages, and gives each field the value with the
+// newest [Stamp], so it is safe to repeat.
 //
 // # Caveats
 //

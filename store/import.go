@@ -24,6 +24,15 @@ const (
 	Skipped                 // it is invalid, or the user has deleted it
 )
 
+// String returns the status as a word, such as "imported".
+func (s Status) String() string {
+	names := [...]string{Imported: "imported", Merged: "merged", Unchanged: "unchanged", Skipped: "skipped"}
+	if s < 0 || int(s) >= len(names) {
+		return "unknown"
+	}
+	return names[s]
+}
+
 // ImportOptions adjusts [Store.Import].
 type ImportOptions struct {
 	// RestoreDeleted brings back sessions that the user has trashed or purged.
