@@ -25,7 +25,12 @@ await remove(/^part-/); // an earlier build's, under other hashes
 await Promise.all([
   // Left readable: it is small, and it is what an app's developer steps through.
   build({ ...common, entryPoints: { chatkeep: "client/index.ts" }, minify: false }),
-  build({ ...common, entryPoints: { "chatkeep-worker": "client/thread/main.ts" } }),
+  build({
+    ...common,
+    entryPoints: { "chatkeep-worker": "client/thread/main.ts" },
+    // An app's bundler would look for the files that SQLite's script names but never loads here.
+    define: { "import.meta.url": "location.href" },
+  }),
   build({ ...common, entryPoints: { "chatkeep-sealed": "client/thread/sealed-main.ts" } }),
   build({
     ...common,

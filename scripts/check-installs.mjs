@@ -8,9 +8,10 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { connect } from "../client/connect.ts";
+import { startChromium } from "../e2e/hosts/chromium.mjs";
 import { ROOT, scratch, serve, TOKEN } from "../e2e/hosts/support.mjs";
 import { story } from "../e2e/package/app/story.js";
-import { ENDING, newApp, run } from "../e2e/package/app.mjs";
+import { ENDING, newApp, run, visit } from "../e2e/package/app.mjs";
 
 const clone = scratch();
 await run(clone, ["git", "clone", "--quiet", ROOT, "."]);
@@ -27,17 +28,24 @@ const fromClone = {
   GIT_CONFIG_VALUE_0: `https://${module}`,
 };
 
-async function worksInNode(source) {
+async function works(t, source, vite) {
   const app = newApp();
-  await run(app, ["npm", "install", source]);
+  await run(app, ["npm", "install", source, vite]);
   assert.equal(await run(app, [process.execPath, "server.js"]), ENDING);
+
+  const options = { cwd: app, env: { NO_COLOR: "1" }, ready: /(http:\S+)\s/ };
+  const server = await serve(join(app, "node_modules/.bin/vite"), ["--host", "127.0.0.1"], options);
+  t.after(() => server.stop());
+  const browser = await startChromium();
+  t.after(() => browser.close());
+  assert.equal((await visit(browser, server.url)).text, ENDING);
 }
 
-test("the package from a git URL", () => worksInNode(`git+${url}`));
+test("the package from a git URL, in Node and the latest Vite", (t) => works(t, `git+${url}`, "vite"));
 
-test("the package from npm pack", async () => {
+test("the package from npm pack, in Node and Vite 7", async (t) => {
   const [{ filename }] = JSON.parse(await run(clone, ["npm", "pack", "--json"]));
-  await worksInNode(join(clone, filename));
+  await works(t, join(clone, filename), "vite@7");
 });
 
 test("the command from go install, which says how to get the dashboard", async (t) => {
