@@ -167,19 +167,12 @@ func (s *Store) SealDraft(sessionID, messageID string, final json.RawMessage, g 
 		if err != nil {
 			return Written{}, err
 		}
-		if n.progress.open() {
-			if err := g.check(e.session); err != nil {
-				return Written{}, err
+		switch {
+		case n.progress.open():
+			if err = g.check(e.session); err == nil {
+				err = e.seal(n, in.content)
 			}
-			bodies := e.opened(e.storedVersions(&n.row))
-			last := &bodies[len(bodies)-1]
-			last.progress++
-			if final != nil {
-				last.content = in.content
-			}
-			e.setVersions(n, bodies)
-			delete(e.streams, n.seq)
-		} else if final != nil {
+		case final != nil:
 			err = e.revise(n, in.content)
 		}
 		if err != nil {
@@ -187,4 +180,20 @@ func (s *Store) SealDraft(sessionID, messageID string, final json.RawMessage, g 
 		}
 		return withIDs(e.commit(), []string{n.id}), nil
 	})
+}
+
+// seal ends an open draft. final takes the place of what was streamed, unless it has no body.
+func (e *edit) seal(n *node, final content) error {
+	bodies := e.opened(e.storedVersions(&n.row))
+	last := &bodies[len(bodies)-1]
+	last.progress++
+	if final.body != "" {
+		if err := e.checkUnredacted(n, final.body); err != nil {
+			return err
+		}
+		last.content = final
+	}
+	e.setVersions(n, bodies)
+	delete(e.streams, n.seq)
+	return nil
 }

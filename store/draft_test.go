@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -96,4 +97,15 @@ func TestAPatchWritesOnlyItsOwnTextAndARedactionErasesIt(t *testing.T) {
 	must(s.Redact("s", "r", store.RedactOptions{Confirm: true}))
 	refuses(t, s, store.ErrStale, func() error { return patch(s, "r", 1, store.AppendText("/content", "secret")) })
 	equal(t, strings.Contains(s.Dump(), "secret"), false)
+}
+
+func TestSealingADraftDoesNotBringBackRedactedText(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "")
+	secret := json.RawMessage(`{"id":"r","role":"assistant","content":"the key is hunter2"}`)
+	must(s.Append("s", []json.RawMessage{secret}, store.AppendOptions{}))
+	must(s.Redact("s", "r", store.RedactOptions{Confirm: true}))
+	must(s.Replace("s", []json.RawMessage{[]byte(`{"id":"r","role":"assistant","content":"No key."}`)}, s.Seen("s")))
+	must(0, patch(s, "r", 0, store.AppendText("/content", " Sorry.")))
+	refuses(t, s, store.ErrStale, func() error { return errOf(s.SealDraft("s", "r", secret, store.Guard{})) })
 }
