@@ -125,6 +125,9 @@ func (s *Store) NextDue() (time.Time, error) {
 }
 
 func (s *Store) nextDue(fresh bool) (int64, error) {
+	if s.within != nil {
+		return 0, ErrInvalid.With("upkeep cannot run inside a transaction")
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.dueKnown && !fresh {
