@@ -1,46 +1,48 @@
--- Format 1. A blank line ends a statement. Times are Unix seconds; a stamp is a Stamp; text that a
--- user typed is a BLOB. Columns marked "derived" are caches, which Check recomputes.
+-- Format 1, apart from the search index, which index.go makes. A semicolon and a blank line end a
+-- statement. Times are Unix seconds; a stamp is a Stamp; text that a user typed is a BLOB. An INTEGER
+-- that names a session is its key, and one that names a message is its seq, or 0 for none.
+-- Columns marked "derived" are caches, which Check recomputes.
 CREATE TABLE chatkeep (
-  format   INTEGER NOT NULL,
-  identity TEXT NOT NULL,
-  closed   INTEGER NOT NULL DEFAULT 0,
+  format    INTEGER NOT NULL,
+  identity  TEXT NOT NULL,
+  closed    INTEGER NOT NULL DEFAULT 0,
   closed_by INTEGER NOT NULL DEFAULT 0, -- a hash of the key of the last closing
   restarted INTEGER NOT NULL DEFAULT 0, -- it takes the place of a store that was closed
-  indexed  INTEGER NOT NULL DEFAULT 0, -- messages up to this seq are in the search index
-  recipe   TEXT NOT NULL DEFAULT '', -- how their text was prepared
-  erasing  INTEGER NOT NULL DEFAULT 0 -- erased text may still be in the log or in free pages
+  indexed   INTEGER NOT NULL DEFAULT 0, -- messages up to this seq are in the search index
+  recipe    TEXT NOT NULL DEFAULT '', -- how their text was prepared
+  erasing   INTEGER NOT NULL DEFAULT 0 -- counts the erasures whose text may still be on the disk
 ) STRICT;
 
 CREATE TABLE sessions (
-  key          INTEGER PRIMARY KEY,
-  id           TEXT NOT NULL UNIQUE,
-  title        BLOB,
-  source       TEXT,
-  model        TEXT,
-  session_key  TEXT,
-  parent_id    TEXT,
-  forked       INTEGER NOT NULL,
-  started_at   REAL NOT NULL,
-  ended_at     REAL,
-  end_reason   TEXT,
-  archived     INTEGER NOT NULL,
-  pinned       INTEGER NOT NULL,
-  deleted_at   REAL,
-  arrived_at   REAL NOT NULL, -- when this store last gained the session; maintenance counts from here
-  detached_at  REAL,
-  head         INTEGER NOT NULL DEFAULT 0,
-  head_wanted  TEXT, -- a head that has not arrived, or was purged
-  head_stamp   INTEGER NOT NULL DEFAULT 0,
-  clock        INTEGER NOT NULL DEFAULT 0, -- the newest stamp in the session
-  version      INTEGER NOT NULL DEFAULT 0, -- the sequence at the last change of the live transcript
-  changed      INTEGER NOT NULL DEFAULT 0, -- the sequence at the last change of any kind
+  key           INTEGER PRIMARY KEY,
+  id            TEXT NOT NULL UNIQUE,
+  title         BLOB,
+  source        TEXT,
+  model         TEXT,
+  session_key   TEXT,
+  parent_id     TEXT,
+  forked        INTEGER NOT NULL,
+  started_at    REAL NOT NULL,
+  ended_at      REAL,
+  end_reason    TEXT,
+  archived      INTEGER NOT NULL,
+  pinned        INTEGER NOT NULL,
+  deleted_at    REAL,
+  arrived_at    REAL NOT NULL, -- when this store last gained the session; maintenance counts from here
+  detached_at   REAL, -- when its last client left
+  head          INTEGER NOT NULL DEFAULT 0,
+  head_wanted   TEXT, -- a head that has not arrived, or was purged
+  head_stamp    INTEGER NOT NULL DEFAULT 0,
+  clock         INTEGER NOT NULL DEFAULT 0, -- the newest stamp in the session
+  version       INTEGER NOT NULL DEFAULT 0, -- the sequence at the last change of the live transcript
+  changed       INTEGER NOT NULL DEFAULT 0, -- the sequence at the last change of any kind
   -- derived
   head_id       TEXT,
   last_live     INTEGER NOT NULL DEFAULT 0,
   last_active   REAL NOT NULL DEFAULT 0,
   live_count    INTEGER NOT NULL DEFAULT 0,
   stored_count  INTEGER NOT NULL DEFAULT 0,
-  preview_live  INTEGER NOT NULL DEFAULT 0,
+  preview_live  INTEGER NOT NULL DEFAULT 0, -- the preview is of a live turn
   tool_calls    INTEGER NOT NULL DEFAULT 0,
   input_tokens  INTEGER NOT NULL DEFAULT 0,
   output_tokens INTEGER NOT NULL DEFAULT 0,
@@ -95,21 +97,21 @@ CREATE TABLE messages (
   id            TEXT NOT NULL,
   parent        INTEGER NOT NULL, -- 0 for a root
   lost_parent   TEXT, -- under the gap row: the parent that is missing
-  stamp         INTEGER NOT NULL, -- a parent's is lower than its child's
-  source        INTEGER NOT NULL, -- which sync brought it, so that it is not sent back
+  stamp         INTEGER NOT NULL, -- a parent's is lower than its child's, the gap row aside
+  source        INTEGER NOT NULL, -- which sync brought it, so that it is not sent back; 0 for none
   timestamp     REAL NOT NULL,
   origin_id     TEXT, -- the message that this is a version of
   home          TEXT, -- in a fork: the session where the message was first written
   compaction    TEXT, -- set on a summary row
   revision      INTEGER NOT NULL,
   revised_stamp INTEGER NOT NULL, -- the body's stamp, or 0 if that is the row's
-  progress      INTEGER NOT NULL, -- how far a draft has come
+  progress      INTEGER NOT NULL, -- how far a draft has come: even while open, odd once sealed, else 0
   removed       INTEGER NOT NULL,
   removed_stamp INTEGER NOT NULL,
   redacted      INTEGER NOT NULL,
   outlives      INTEGER NOT NULL, -- the stamp of a redaction of its id that its writer knew of
   -- derived
-  state         INTEGER NOT NULL,
+  state         INTEGER NOT NULL, -- 2 live, 3 rewound, 4 compacted, 5 removed
   prev          INTEGER NOT NULL, -- on a live row: the live row before it
   role          TEXT NOT NULL,
   tool_calls    INTEGER NOT NULL,
@@ -159,7 +161,7 @@ CREATE TABLE draft_patches (
 CREATE TABLE compactions (
   session      INTEGER NOT NULL,
   id           TEXT NOT NULL,
-  through      TEXT NOT NULL,
+  through      TEXT NOT NULL, -- the id of the last message that it covers
   stamp        INTEGER NOT NULL,
   lifted       INTEGER NOT NULL,
   lifted_stamp INTEGER NOT NULL,
@@ -170,9 +172,9 @@ CREATE TABLE compactions (
 CREATE TABLE undo (
   session INTEGER NOT NULL,
   seq     INTEGER NOT NULL,
-  head_id TEXT NOT NULL,
-  lift    TEXT NOT NULL, -- ids of compactions, in JSON
-  lay     TEXT NOT NULL,
+  head_id TEXT NOT NULL, -- '' to leave the head
+  lift    TEXT NOT NULL, -- ids of the compactions to lift, in JSON
+  lay     TEXT NOT NULL, -- and of those to lay again
   PRIMARY KEY (session, seq)
 ) STRICT, WITHOUT ROWID;
 
@@ -207,8 +209,8 @@ CREATE TABLE deletions (
   stamp       INTEGER NOT NULL,
   trash_stamp INTEGER NOT NULL,
   automatic   INTEGER NOT NULL,
-  void        INTEGER NOT NULL,
-  seen        BLOB NOT NULL,
+  void        INTEGER NOT NULL, -- the purge no longer counts
+  seen        BLOB NOT NULL, -- 20 bytes a body: a hash of its message's id, its stamp, its progress
   UNIQUE (session_id, id, part)
 ) STRICT;
 
@@ -221,6 +223,7 @@ CREATE TABLE redactions (
   PRIMARY KEY (home, id)
 ) STRICT, WITHOUT ROWID;
 
+-- Which clients have which sessions open.
 CREATE TABLE clients (
   client  TEXT NOT NULL,
   session INTEGER NOT NULL,
@@ -252,7 +255,7 @@ CREATE TABLE link (
   pushed_part INTEGER NOT NULL,
   pulled      INTEGER NOT NULL,
   pulled_part INTEGER NOT NULL,
-  source      INTEGER NOT NULL
+  source      INTEGER NOT NULL -- what messages.source is for its rows
 ) STRICT;
 
 -- How far each run of this store as a hub has handed out its sequence.
@@ -273,7 +276,7 @@ CREATE TABLE receipts (
   seq     INTEGER PRIMARY KEY,
   key     TEXT NOT NULL,
   at      REAL NOT NULL,
-  request INTEGER NOT NULL, -- a checksum
+  request INTEGER NOT NULL, -- 16 bits of a checksum
   receipt BLOB NOT NULL
 ) STRICT;
 

@@ -8,10 +8,9 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/tidwall/gjson"
 )
 
 // A backend answers the API's requests. It is all that a command knows of a store.
@@ -132,3 +131,12 @@ func entries(pages []gjson.Result, key string) []gjson.Result {
 }
 
 func sessionPath(id string) string { return "/api/sessions/" + url.PathEscape(id) }
+
+// session fails for an id such as "stats", whose path is another route's.
+func (c client) session(id string) (gjson.Result, error) {
+	session, err := c.get(sessionPath(id), nil)
+	if err == nil && !session.Get("id").Exists() {
+		err = fmt.Errorf("there is no session %q", id)
+	}
+	return session, err
+}

@@ -14,10 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -45,7 +44,7 @@ func (a *app) openHub(ctx context.Context) (*hub, error) { return a.hubAt(ctx, a
 // hubAt checks an address, which its errors call by name, and the token.
 func (a *app) hubAt(ctx context.Context, address, name string) (*hub, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+	if err != nil || !isHubAddress(u) {
 		return nil, &exitError{exitUsage, name + " must be what comes before /api, such as https://chats.example.com; the token goes in CHATKEEP_TOKEN"}
 	}
 	token := strings.TrimSpace(a.getenv("CHATKEEP_TOKEN"))
@@ -53,6 +52,11 @@ func (a *app) hubAt(ctx context.Context, address, name string) (*hub, error) {
 		return nil, errors.New(name + " needs the hub's token, in printable ASCII, in the environment variable CHATKEEP_TOKEN")
 	}
 	return &hub{ctx: ctx, base: strings.TrimRight(u.String(), "/"), token: token, wait: a.waitToRetry}, nil
+}
+
+func isHubAddress(u *url.URL) bool {
+	bare := u.User == nil && u.RawQuery == "" && u.Fragment == ""
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && bare
 }
 
 func (a *app) waitToRetry(ctx context.Context, d time.Duration, why string) error {
@@ -125,7 +129,8 @@ func (h *hub) try(req api.Request) (api.Response, time.Duration) {
 	if res.Body, err = io.ReadAll(reply.Body); err != nil {
 		return api.Failure(store.ErrUnavailable.With("the answer from %s was cut off: %v", h.base, err)), 0
 	}
-	if mediaType != "application/json" || !gjson.ValidBytes(res.Body) || res.Status != http.StatusOK && gjson.GetBytes(res.Body, "detail").Str == "" {
+	isJSON := mediaType == "application/json" && gjson.ValidBytes(res.Body)
+	if !isJSON || res.Status != http.StatusOK && gjson.GetBytes(res.Body, "detail").Str == "" {
 		res = h.stranger(reply)
 	}
 	return res, retryAfter(reply.Header.Get("Retry-After"))
@@ -138,7 +143,8 @@ func (h *hub) stranger(reply *http.Response) api.Response {
 		detail += fmt.Sprintf("; it redirects to %.200s", to)
 	}
 	res := api.Failure(&store.Error{Code: "not_a_hub", Detail: detail})
-	if res.Status = reply.StatusCode; res.Status < http.StatusBadRequest {
+	res.Status = reply.StatusCode
+	if res.Status < http.StatusBadRequest {
 		res.Status = http.StatusNotFound
 	}
 	return res

@@ -11,11 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-	"github.com/tidwall/gjson"
-
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -67,7 +66,7 @@ func (a *app) importFiles(ctx context.Context, dest api.Importer, names []string
 	var failures []error
 	var broken int64
 	for _, name := range names {
-		if ext := len(name) - len("-wal"); ext > 0 && slices.Contains(names, name[:ext]) && (name[ext:] == "-wal" || name[ext:] == "-shm") {
+		if isSidecar(name, names) {
 			continue // "state.db*" names them, and they are read with the database
 		}
 		report, err := a.importFile(ctx, dest, name, restoreDeleted)
@@ -89,6 +88,16 @@ func (a *app) importFiles(ctx context.Context, dest api.Importer, names []string
 		return &exitError{exitProblems, "some records could not be imported"}
 	}
 	return errors.Join(failures...)
+}
+
+// isSidecar reports whether name is the log or the shared memory of a database among names.
+func isSidecar(name string, names []string) bool {
+	for _, suffix := range []string{"-wal", "-shm"} {
+		if database, found := strings.CutSuffix(name, suffix); found && slices.Contains(names, database) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *app) importFile(ctx context.Context, dest api.Importer, name string, restoreDeleted bool) (gjson.Result, error) {

@@ -44,10 +44,6 @@ were rewound, compacted or removed, which "chatkeep show --all" prints.`,
 	return cmd
 }
 
-func limitFlag(cmd *cobra.Command, limit *uint) {
-	cmd.Flags().UintVarP(limit, "limit", "n", 20, "list at most `N` sessions; 0 lists them all")
-}
-
 func (a *app) listSessions(c client, path string, query url.Values, limit uint, none string) error {
 	pages, err := c.pages(path, query, "sessions", int(min(limit, math.MaxInt32)))
 	if err != nil {

@@ -120,3 +120,18 @@ func label(session gjson.Result) string {
 	}
 	return text
 }
+
+// Styles of text on a terminal.
+const (
+	bold   = "1"
+	faint  = "2"
+	marked = "1;31"
+)
+
+// styled follows https://no-color.org.
+func (a *app) styled(style, text string) string {
+	if !a.onTerminal || a.getenv("NO_COLOR") != "" || a.getenv("TERM") == "dumb" {
+		return text
+	}
+	return "\x1b[" + style + "m" + text + "\x1b[m"
+}

@@ -1,19 +1,15 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"net/url"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf16"
 
+	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
-
-	"github.com/chatkeep/chatkeep/internal/rawjson"
 )
 
 func (a *app) searchCommand() *cobra.Command {
@@ -43,37 +39,15 @@ match as substrings. Put a query with -excluded in quotes, or after --.`,
 	flags.Func("source", "search only sessions from this `SOURCE`, such as chatgpt", setter(query, "source"))
 	flags.Func("state", "find only messages in this `STATE`: live, rewound, compacted or removed", setter(query, "state"))
 	for _, name := range []string{"after", "before"} {
-		flags.Func(name, "find only what was written "+name+" this `TIME`: 2026-01-31, \"2026-01-31 09:00\", RFC 3339 or Unix seconds", func(text string) error {
+		usage := "find only what was written " + name + " this `TIME`: " +
+			`2026-01-31, "2026-01-31 09:00", RFC 3339 or Unix seconds`
+		flags.Func(name, usage, func(text string) error {
 			seconds, err := parseTime(text)
 			query.Set(name, seconds)
 			return err
 		})
 	}
 	return cmd
-}
-
-// setter makes a flag that sets a parameter.
-func setter(query url.Values, name string) func(string) error {
-	return func(value string) error {
-		if value == "" {
-			return errors.New("give it a value, or leave it out")
-		}
-		query.Set(name, value)
-		return nil
-	}
-}
-
-// parseTime returns Unix seconds. A time without a zone is local, and a date is its first moment.
-func parseTime(text string) (string, error) {
-	for _, layout := range []string{"2006", "2006-01", time.DateOnly, "20060102", "2006-01-02 15:04", "2006-01-02T15:04", time.DateTime, "2006-01-02T15:04:05", time.RFC3339} {
-		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return strconv.FormatInt(at.Unix(), 10), nil
-		}
-	}
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds < 1e11 {
-		return strconv.FormatFloat(seconds, 'f', -1, 64), nil
-	}
-	return "", errors.New(`write a time as 2026-01-31, as "2026-01-31 09:00", in RFC 3339 or in Unix seconds`)
 }
 
 func (a *app) search(c client, query url.Values, limit int) error {
@@ -134,19 +108,4 @@ func (a *app) highlight(hit gjson.Result) string {
 		out.WriteString(a.styled(marked, upTo(match.Get("1").Int())))
 	}
 	return out.String() + upTo(math.MaxInt32)
-}
-
-// Styles of text on a terminal.
-const (
-	bold   = "1"
-	faint  = "2"
-	marked = "1;31"
-)
-
-// styled follows https://no-color.org.
-func (a *app) styled(style, text string) string {
-	if !a.onTerminal || a.getenv("NO_COLOR") != "" || a.getenv("TERM") == "dumb" {
-		return text
-	}
-	return "\x1b[" + style + "m" + text + "\x1b[m"
 }

@@ -22,25 +22,6 @@ func (a *app) showCommand() *cobra.Command {
 	return cmd
 }
 
-// needs rewords a check of a command's arguments to say what they are.
-func needs(what string, check cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if check(cmd, args) != nil || slices.Contains(args, "") {
-			return fmt.Errorf("%q needs %s", cmd.CommandPath(), what)
-		}
-		return nil
-	}
-}
-
-// session fails for an id such as "stats", whose path is another route's.
-func (c client) session(id string) (gjson.Result, error) {
-	session, err := c.get(sessionPath(id), nil)
-	if err == nil && !session.Get("id").Exists() {
-		err = fmt.Errorf("there is no session %q", id)
-	}
-	return session, err
-}
-
 func (a *app) show(c client, id string, all bool) error {
 	session, err := c.session(id)
 	if err != nil {

@@ -10,11 +10,10 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/spf13/cobra"
 )
 
 const (
@@ -173,7 +172,8 @@ func (s *syncer) backOff(f *syncFailure) error {
 	err := client{ctx: s.ctx}.failure(f.reply)
 	// Once the address has proved to be a hub's, a strange answer is a proxy's or a hotel's.
 	lasting := f.reply.Status == http.StatusUnauthorized || f.reply.Status == http.StatusGone
-	if !passing(f.reply) && (lasting || !s.watching || !s.reached) || !s.watching && s.failures >= hubAttempts {
+	mayPass := passing(f.reply) || s.watching && s.reached && !lasting
+	if !mayPass || !s.watching && s.failures >= hubAttempts {
 		return err
 	}
 	if !s.watching && f.asked > longestPause {
@@ -185,7 +185,7 @@ func (s *syncer) backOff(f *syncFailure) error {
 // pauseAfter is spread out, so that a hub's clients do not all come back at once.
 func pauseAfter(failures int) time.Duration {
 	pause := min(firstPause<<min(failures, 10), longestBackOff)
-	return pause/2 + rand.N(pause/2) //nolint:gosec // no secret
+	return pause/2 + rand.N(pause/2)
 }
 
 // A syncFailure is a request that the hub refused or did not answer.

@@ -101,7 +101,8 @@ func (u uploader) sendParts(parts []parcel, o store.ImportOptions) error {
 		if i == 0 || broken || got.Status < total.Status {
 			*total = got
 		}
-		if total.Added = got.Added; broken {
+		total.Added = got.Added
+		if broken {
 			break
 		}
 	}
@@ -144,9 +145,15 @@ func (u uploader) post(batch []parcel, o store.ImportOptions) error {
 
 	skipped := map[int]store.Outcome{}
 	for _, s := range report.Get("skipped").Array() {
-		skipped[int(s.Get("index").Int())] = store.Outcome{Status: store.Skipped, Reason: withoutPlace(s.Get("reason").Str), Deleted: s.Get("deleted").Bool()}
+		skipped[int(s.Get("index").Int())] = store.Outcome{
+			Status: store.Skipped, Reason: withoutPlace(s.Get("reason").Str), Deleted: s.Get("deleted").Bool(),
+		}
 	}
-	left := []int64{store.Imported: report.Get("imported").Int(), store.Merged: report.Get("merged").Int(), store.Unchanged: report.Get("unchanged").Int()}
+	left := []int64{
+		store.Imported:  report.Get("imported").Int(),
+		store.Merged:    report.Get("merged").Int(),
+		store.Unchanged: report.Get("unchanged").Int(),
+	}
 	added := int(report.Get("messages").Int())
 	for i, p := range batch {
 		if outcome, ok := skipped[i]; ok {
