@@ -27,14 +27,20 @@ func Unlock(size uint32) unsafe.Pointer {
 	return send(api.Response{Status: 200, Body: hex.AppendEncode(secrets.Key[:], secrets.Channel[:])})
 }
 
+// Checkpoint runs [hostfiles.Checkpoint].
+//
 //go:wasmexport checkpoint
-func checkpoint(uint32) unsafe.Pointer { return outcome(hostfiles.Checkpoint()) }
+func Checkpoint(uint32) unsafe.Pointer { return outcome(hostfiles.Checkpoint()) }
 
+// Verify runs [hostfiles.Verify].
+//
 //go:wasmexport verify
-func verify(uint32) unsafe.Pointer { return outcome(hostfiles.Verify()) }
+func Verify(uint32) unsafe.Pointer { return outcome(hostfiles.Verify()) }
 
+// Copy runs [hostfiles.Copy].
+//
 //go:wasmexport copy
-func copyStore(uint32) unsafe.Pointer { return outcome(hostfiles.Copy()) }
+func Copy(uint32) unsafe.Pointer { return outcome(hostfiles.Copy()) }
 
 func outcome(err error) unsafe.Pointer {
 	if err != nil {

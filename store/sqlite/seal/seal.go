@@ -33,7 +33,7 @@ const HeaderBytes = blockBytes
 
 // Where each field of the header starts. Numbers have 32 bits, the highest byte first.
 const (
-	atVersion  = len(magic)
+	atVersion  = len(Magic)
 	atPasses   = atVersion + 4
 	atMemory   = atPasses + 4
 	atLanes    = atMemory + 4
@@ -43,10 +43,10 @@ const (
 	fieldBytes = atChecksum + 4
 )
 
-const (
-	magic   = "chatkeep sealed\x00"
-	version = 1
-)
+// Magic is how an encrypted database starts.
+const Magic = "chatkeep sealed\x00"
+
+const version = 1
 
 // cost is Argon2id's.
 type cost struct{ passes, memoryKiB, lanes uint32 }
@@ -80,7 +80,7 @@ func derive(passphrase string, salt []byte, c cost) *Secrets {
 // statement of a connection without a key: SQLite would take the log for rubbish, and delete it.
 func RefuseSealed(file io.ReaderAt) error {
 	header, err := readHeader(file)
-	if err == nil && bytes.HasPrefix(header, []byte(magic)) {
+	if err == nil && bytes.HasPrefix(header, []byte(Magic)) {
 		return ErrNeedsPassphrase
 	}
 	return err
@@ -97,7 +97,7 @@ func Unlock(file vfs.File, passphrase string) (*Secrets, error) {
 		return nil, err
 	case len(header) == 0:
 		return create(file, passphrase)
-	case !bytes.HasPrefix(header, []byte(magic)):
+	case !bytes.HasPrefix(header, []byte(Magic)):
 		return nil, ErrNotEncrypted
 	}
 	number := func(at int) uint32 { return binary.BigEndian.Uint32(header[at:]) }
@@ -130,7 +130,7 @@ func readHeader(file io.ReaderAt) ([]byte, error) {
 // create fails with [sqlite.ErrBusy] if another process is making the database, or has meanwhile.
 func create(file vfs.File, passphrase string) (*Secrets, error) {
 	header := make([]byte, HeaderBytes)
-	copy(header, magic)
+	copy(header, Magic)
 	for i, n := range []uint32{version, usualCost.passes, usualCost.memoryKiB, usualCost.lanes} {
 		binary.BigEndian.PutUint32(header[atVersion+4*i:], n)
 	}
