@@ -26,11 +26,12 @@ func (s *Store) Compact(sessionID string, summary []json.RawMessage, o CompactOp
 		if err != nil {
 			return Written{}, err
 		}
+		covered := slices.Index(shown, through) + 1
 		before := e.snapshot()
 		overlay := &overlay{id: e.newID(), throughID: through.id, through: through, stamp: e.stamp(e.session)}
 		e.addOverlay(overlay)
 		last := through
-		for _, in := range inputs {
+		for _, in := range e.recognise(inputs, shown[:covered], shown[covered:]) {
 			last = e.grow(in, last, overlay)
 		}
 		if through == shown[len(shown)-1] {

@@ -41,17 +41,21 @@ func (r redaction) reaches(m *row, bodies func() []version) bool {
 	return m.base() == r.id && (m.outlives < r.stamp || slices.ContainsFunc(bodies(), func(v version) bool { return r.erased(v.body) }))
 }
 
-// mark depends on what a body says and not on its other keys, which a client may have changed.
 func (r redaction) mark(body string) string {
+	return digest(r.home+"\x00"+r.id+"\x00", body)[:redactionMarkBytes]
+}
+
+// digest depends on what a body says and not on its other keys, which a client may have changed.
+func digest(salt, body string) string {
 	hash := sha256.New()
-	hash.Write([]byte(r.home + "\x00" + r.id + "\x00"))
+	hash.Write([]byte(salt))
 	if text := textOf(body); text != "" {
 		hash.Write(rawjson.Bytes(text))
 	} else {
 		texts := slices.Sorted(rawjson.Strings(body))
 		hash.Write([]byte(strings.Join(texts, "\x00")))
 	}
-	return string(hash.Sum(nil)[:redactionMarkBytes])
+	return string(hash.Sum(nil))
 }
 
 func (r redaction) has(mark string) bool {

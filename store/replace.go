@@ -8,7 +8,8 @@ import (
 // Replace makes messages the live transcript, for a caller that holds the whole of it. Every row
 // that matches is reused, on any branch, so saving the same list again writes nothing. Live turns
 // that the list lacks become [Rewound], which needs an ExpectedVersion. A known id with a new body
-// or parent becomes a version: a row with a fresh id, and the caller's as its OriginID.
+// or parent becomes a version: a row with a fresh id, and the caller's as its OriginID. So does
+// a turn without an id that has only moved, as when the system prompt before it changes.
 func (s *Store) Replace(sessionID string, messages []json.RawMessage, g Guard) (Written, error) {
 	inputs, err := parseMessages(messages)
 	if err != nil {
@@ -52,7 +53,7 @@ func (e *edit) replace(inputs []input, g Guard) (Written, error) {
 	for _, n := range list {
 		e.setRemoved(n, false)
 	}
-	for _, in := range inputs[len(list):] {
+	for _, in := range e.recognise(inputs[len(list):], old[kept:], list) {
 		e.tree.head = e.grow(in, e.tree.head, nil)
 		list = append(list, e.tree.head)
 		e.reopen(e.session)

@@ -202,6 +202,29 @@ func TestTheVersionChangesOnlyWithTheLiveTranscript(t *testing.T) {
 	refuses(t, s, store.ErrStale, func() error { return errOf(s.RemoveMessage("s", "b", seen)) })
 }
 
+func TestARedactionFollowsATurnWithoutAnIDThatHasMoved(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "=monday =secret =b")
+	must(s.Replace("s", turns("=tuesday =secret =b"), s.Seen("s")))
+	must(s.Compact("s", turns("=summary =secret"), store.CompactOptions{Guard: s.Seen("s")}))
+	must(s.Redact("s", s.Read("s", store.ReadOptions{})[1].ID, store.RedactOptions{Confirm: true}))
+	equal(t, strings.Contains(s.Dump(), "secret"), false)
+
+	must(s.Replace("s", turns("=wednesday =secret =b =c"), s.Seen("s")))
+	equal(t, s.Live("s"), "wednesday  b c")
+	must(s.Compact("s", turns("=again =secret"), store.CompactOptions{Guard: s.Seen("s")}))
+	equal(t, strings.Contains(s.Dump(), "secret"), false)
+}
+
+func TestARedactionSparesAnotherTurnWithTheSameText(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "=monday =yes =b =yes")
+	saved := must(s.Replace("s", turns("=tuesday =yes =b =yes"), s.Seen("s")))
+	must(s.Redact("s", saved.IDs[1], store.RedactOptions{Confirm: true}))
+	must(s.Replace("s", turns("=wednesday =yes =b =yes"), s.Seen("s")))
+	equal(t, s.Live("s"), "wednesday  b yes")
+}
+
 func TestARedactionReachesEveryCopyAndNoStaleSaveUndoesIt(t *testing.T) {
 	s := storetest.New(t)
 	s.Chat("s", "k=secret1 b")
