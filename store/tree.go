@@ -200,6 +200,7 @@ func (t *tree) reveal(n *node) bool {
 	for m := n; m.overlay != nil; m = m.overlay.through {
 		m.overlay.lifted, needed[m.overlay] = false, true
 	}
+	t.liftAfter(n.anchor())
 	for {
 		l := t.layOut(t.head)
 		if slices.Contains(l.shown, n) {
@@ -213,6 +214,20 @@ func (t *tree) reveal(n *node) bool {
 			m = m.overlay.through
 		}
 		l.hiddenBy[m].lifted = true
+	}
+}
+
+// liftAfter lifts, in one pass, the overlays that end at a turn between n and the head.
+func (t *tree) liftAfter(n *node) {
+	if n == nil || len(t.overlays) == 0 || !n.leadsTo(t.head) {
+		return
+	}
+	later := map[*node]bool{}
+	for m := t.head; m != n; m = m.parent {
+		later[m] = m.overlay == nil
+	}
+	for _, o := range t.overlays {
+		o.lifted = o.lifted || later[o.through]
 	}
 }
 
