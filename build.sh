@@ -27,7 +27,7 @@ build() {
   build_module "$stage/site/chatkeep-sealed.wasm" -tags sealed -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-B'
   node scripts/bundle.mjs "$stage/site"
   node scripts/entries.mjs "$stage/lib"
-  for project in client client/node worker; do tsc -p "$project"; done # they write the package's types
+  for project in client client/{adapters,node} worker; do tsc -p "$project"; done # they write the package's types
   for file in "$stage/chatkeep" "$stage"/{site,lib}/*; do
     publish "$file" "dist/${file#"$stage"/}"
   done

@@ -157,6 +157,15 @@ export class Chatkeep {
     return this.#write("PUT", `${sessionPath(id)}/messages`, { ...options, messages });
   }
 
+  /** Applies a change to a copy of the transcript, and undoes nothing that the copy lacked. */
+  async amend(
+    id: string,
+    messages: readonly T.NewMessage[],
+    options?: T.AmendOptions,
+  ): Promise<T.WrittenMessages> {
+    return this.#write("PATCH", `${sessionPath(id)}/messages`, { ...options, messages });
+  }
+
   /** Makes a message and all after it `rewound`. */
   async rewind(id: string, options: T.RewindOptions): Promise<T.Written> {
     return this.#write("POST", `${sessionPath(id)}/rewind`, options);

@@ -36,6 +36,7 @@ const options = {
   append: 2,
   listMessages: 1,
   replace: 2,
+  amend: 2,
   restore: 1,
   reviseMessage: 3,
   patchDraft: 2,

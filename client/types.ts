@@ -168,6 +168,13 @@ export interface TruncateOptions extends WriteOptions {
   confirm_empty_truncate?: boolean;
 }
 
+export interface AmendOptions extends TruncateOptions {
+  /** The last message that stays as it was. Absent: none does. */
+  after?: string;
+  /** What followed it in the caller's copy, under the store's ids. */
+  seen?: readonly NewMessage[];
+}
+
 export type RewindOptions = TruncateOptions &
   ({ message_id: string } | { ordinal: number; expected_version: string });
 

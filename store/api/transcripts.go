@@ -79,6 +79,14 @@ func replaceMessages(c *call) (Response, error) {
 	return written(c.store.Replace(c.ids[0], c.objects("messages"), c.guard()))
 }
 
+func amendMessages(c *call) (Response, error) {
+	if err := c.require("messages"); err != nil {
+		return Response{}, err
+	}
+	a := store.Amendment{Guard: c.guard(), After: c.text("after"), Seen: c.objects("seen"), Messages: c.objects("messages")}
+	return written(c.store.Amend(c.ids[0], a))
+}
+
 func rewind(c *call) (Response, error) {
 	switch {
 	case c.has("message_id") == c.has("ordinal"):

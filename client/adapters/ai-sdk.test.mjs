@@ -1,0 +1,213 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { after, describe, test } from "node:test";
+import { Chat } from "@ai-sdk/react";
+import { convertToModelMessages, validateUIMessages } from "ai";
+import { connect, open } from "chatkeep";
+import { loadChat } from "chatkeep/ai-sdk";
+import { built, scratch, serve, TOKEN, until } from "../../e2e/hosts/support.mjs";
+
+const server = await serve(
+  built("chatkeep"),
+  ["serve", "--db", join(scratch(), "chats.db"), "--listen", "127.0.0.1:0", "--json"],
+  { env: { CHATKEEP_TOKEN: TOKEN }, ready: /"url": ?"(.+?)\/?"/ },
+);
+const stores = {
+  open: await open(undefined, { memory: true }),
+  connect: connect(server.url, { token: TOKEN }),
+};
+after(async () => {
+  for (const store of Object.values(stores)) {
+    assert.deepEqual((await store.check()).problems, []);
+    await store.close();
+  }
+  await server.stop();
+});
+
+const textOf = ({ parts }) => parts.map(({ text }) => text ?? "").join("");
+const words = (...deltas) => [
+  { type: "text-start", id: "t" },
+  ...deltas.map((delta) => ({ type: "text-delta", id: "t", delta })),
+];
+const call = { type: "tool-input-available", toolCallId: "c", toolName: "book", input: { nights: 2 } };
+const asking = [call, { type: "tool-approval-request", toolCallId: "c", approvalId: "p" }];
+
+/** The SDK's own Chat, saved on every change as a component would save it. */
+async function openTab(store, id) {
+  const stored = await loadChat(store, id);
+  let reply;
+  const sendMessages = async ({ abortSignal }) =>
+    new ReadableStream({
+      start(stream) {
+        for (const chunk of [{ type: "start" }, ...reply.chunks]) stream.enqueue(chunk);
+        if (reply.hangs) abortSignal.onabort = () => stream.error(abortSignal.reason);
+        else stream.close();
+      },
+    });
+  const chat = new Chat({ id, messages: stored.messages, transport: { sendMessages } });
+  const saves = [];
+  const save = () => saves.push(stored.save(chat.messages, { status: chat.status }));
+  chat["~registerMessagesCallback"](save);
+  chat["~registerStatusCallback"](save);
+  const saved = async () => (await Promise.all(saves)).at(-1);
+  const run = async (act, chunks, hangs) => {
+    reply = { chunks, hangs };
+    await act();
+    return saved();
+  };
+  const ask = (text, answer, messageId) => run(() => chat.sendMessage({ text, messageId }), words(...answer));
+  return { chat, stored, saved, run, ask };
+}
+
+for (const [name, store] of Object.entries(stores)) {
+  describe(name, () => {
+    const reloaded = async (id) => validateUIMessages({ messages: (await loadChat(store, id)).messages });
+    const live = async (id) => (await reloaded(id)).map(textOf).join("|");
+    const rows = async (id) => (await store.listMessages(id, { include: "all" })).messages;
+    const states = async (id, q) =>
+      (await store.search(q, { session_id: id })).results.map((hit) => hit.state);
+    const writesNothing = async (write) => {
+      const position = async () => (await (await store.fetch("/api/changes")).json()).position;
+      const before = await position();
+      await write();
+      assert.equal(await position(), before);
+    };
+
+    test("a chat comes back as it was, and saving it again writes nothing", async () => {
+      const tab = await openTab(store, "same");
+      await writesNothing(() => tab.stored.save([]));
+      assert.deepEqual(await tab.ask("Where?", "Gion 😀"), { stale: false });
+      const again = await loadChat(store, "same");
+      assert.deepEqual(again.messages, JSON.parse(JSON.stringify(tab.chat.messages)));
+      await writesNothing(() => tab.stored.save(tab.chat.messages));
+      await writesNothing(async () => again.save(await reloaded("same")));
+      assert.equal((await store.getSession("same")).preview, "Where?");
+      assert.ok((await rows("same")).every(({ draft }) => !draft));
+    });
+
+    test("an edit is a version under the same id, and a regeneration a sibling", async () => {
+      const tab = await openTab(store, "edit");
+      await tab.ask("stay", "Gion");
+      const { id } = tab.chat.messages[0];
+      for (const text of ["eat", "drink"]) await tab.ask(text, "Nishiki", id);
+      await tab.run(() => tab.chat.regenerate(), words("Pontocho"));
+      assert.equal(await live("edit"), "drink|Pontocho");
+      assert.equal((await reloaded("edit"))[0].id, id);
+      assert.equal((await rows("edit")).length, 7);
+      assert.deepEqual(await states("edit", "Gion"), ["rewound"]);
+    });
+
+    test("a shorter array is a rewind, and an empty one needs confirming", async () => {
+      const { chat, stored, ask } = await openTab(store, "short");
+      await ask("one", "1");
+      await ask("two", "2");
+      await stored.save(chat.messages.slice(0, 2));
+      assert.equal(await live("short"), "one|1");
+      await assert.rejects(stored.save([]), { code: "needs_confirmation" });
+      await stored.save([], { confirm_empty_truncate: true });
+      await stored.save(chat.messages);
+      assert.equal(await live("short"), "one|1|two|2");
+      assert.equal((await rows("short")).length, 4);
+    });
+
+    test("an approval and a result are revisions, which a stale tab does not undo", async () => {
+      const tab = await openTab(store, "tool");
+      await tab.run(() => tab.chat.sendMessage({ text: "Book" }), asking);
+      const stale = await openTab(store, "tool");
+      await tab.run(() => tab.chat.addToolApprovalResponse({ id: "p", approved: true }));
+      const result = { type: "tool-output-available", toolCallId: "c", output: "booked" };
+      await tab.run(() => tab.chat.sendMessage(), [result, ...words("Do", "ne")]);
+      const [, reply, ...others] = await rows("tool");
+      assert.deepEqual(others, []);
+      const { revisions } = await store.listRevisions("tool", reply.id);
+      assert.ok(revisions.some(({ parts }) => parts[0]?.state === "approval-responded"));
+
+      const denied = await stale.run(() => stale.chat.addToolApprovalResponse({ id: "p", approved: false }));
+      assert.deepEqual(denied, { stale: true });
+      assert.equal((await reloaded("tool"))[1].parts[0].output, "booked");
+      assert.equal((await rows("tool"))[2].parts[0].approval.approved, false);
+    });
+
+    test("a reply is a draft while it streams, and is kept when it is stopped", async () => {
+      const tab = await openTab(store, "stop");
+      const cutCall = { type: "tool-input-start", toolCallId: "c", toolName: "book" };
+      const sent = tab.run(() => tab.chat.sendMessage({ text: "Go" }), [...words("Wa", "lk"), cutCall], true);
+      await until("the draft", async () => (await loadChat(store, "stop")).messages[1]?.parts.length === 2);
+      assert.equal((await rows("stop"))[1].draft, "streaming");
+      await tab.chat.stop();
+      await sent;
+      assert.ok(!(await rows("stop"))[1].draft);
+      assert.equal(await live("stop"), "Go|Walk");
+      const context = await convertToModelMessages(await reloaded("stop"), {
+        ignoreIncompleteToolCalls: true,
+      });
+      assert.deepEqual(context[1].content, [{ type: "text", text: "Walk" }]);
+    });
+
+    test("a stale tab loses nothing and undoes nothing", async () => {
+      const tab = await openTab(store, "tabs");
+      await tab.ask("one", "1");
+      const stale = await openTab(store, "tabs");
+      await tab.ask("two", "2");
+      await writesNothing(() => stale.stored.save(stale.chat.messages));
+      assert.deepEqual(await stale.ask("three", "3"), { stale: true });
+      await stale.run(() => stale.chat.regenerate(), words("III"));
+      assert.equal(await live("tabs"), "one|1|two|2|three|III");
+      await stale.ask("uno", "eins", stale.chat.messages[0].id);
+      assert.equal(await live("tabs"), "one|1|two|2|three|III");
+      assert.deepEqual(await states("tabs", "eins"), ["rewound"]);
+    });
+
+    test("a redacted message loads, and no stale save brings it back", async () => {
+      const tab = await openTab(store, "secret");
+      await tab.ask("hunter2", "hunter2?");
+      for (const { id } of tab.chat.messages) await store.redactMessage("secret", id, { confirm: true });
+      await tab.stored.save(tab.chat.messages.map((m) => (m.role === "user" ? m : { ...m, metadata: 1 })));
+      await tab.ask("next", "ok");
+      assert.equal(await live("secret"), "[redacted]|[redacted]|next|ok");
+      assert.deepEqual(await states("secret", "hunter2"), []);
+    });
+
+    test("other apps' messages and summaries pass the validator, and are never rewritten", async () => {
+      await store.createSession({ id: "old" });
+      const weather = {
+        id: "w",
+        type: "function",
+        function: { name: "weather", arguments: '{"in":"Kyoto"}' },
+      };
+      const { ids } = await store.append("old", [
+        { role: "user", content: "Long ago" },
+        { role: "user", content: "context", hidden: true },
+        { role: "user", content: [{ type: "image_url", image_url: { url: "data:image/png;base64,AAAA" } }] },
+        { role: "assistant", content: null, tool_calls: [weather] },
+        { role: "tool", tool_call_id: "w", content: "sunny" },
+        { role: "user", content: "" },
+        { role: "assistant", parts: [{ type: "reasoning", reasoning: "as version 4 wrote it" }] },
+      ]);
+      await store.compact("old", [{ role: "system", content: "Summary" }], { through: ids[0] });
+      const before = await rows("old");
+      const messages = await reloaded("old");
+      assert.equal(messages[2].parts[0].output, "sunny");
+      const tab = await openTab(store, "old");
+      await writesNothing(() => tab.stored.save(messages));
+      assert.deepEqual(await tab.ask("new", "ok"), { stale: false });
+      assert.deepEqual((await rows("old")).slice(0, before.length), before);
+      await tab.stored.save(messages.slice(0, 2));
+      assert.equal(await live("old"), "Summary|");
+    });
+
+    test("a failed save is made up for by the next, and a deleted chat stays deleted", async (t) => {
+      const stored = await loadChat(store, "fail");
+      const turn = (id) => ({ id, role: "user", parts: [{ type: "text", text: id }] });
+      const amend = store.amend.bind(store);
+      const lost = (...given) => amend(...given).then(() => Promise.reject(new Error("no reply")));
+      t.mock.method(store, "amend", lost, { times: 1 });
+      await assert.rejects(stored.save([turn("a")]), /no reply/);
+      await stored.save([turn("a"), turn("b")]);
+      assert.equal(await live("fail"), "a|b");
+      await assert.rejects(stored.save([turn("")]), /generateMessageId/);
+      await store.deleteSession("fail");
+      await assert.rejects(stored.save([turn("a"), turn("b"), turn("c")]), { code: "trashed" });
+    });
+  });
+}

@@ -1,0 +1,205 @@
+// One assistant-ui thread as a session's tree of messages.
+import {
+  fromThreadMessageLike,
+  type MessageFormatAdapter,
+  type ThreadHistoryAdapter,
+  type ThreadMessage,
+  type ThreadMessageLike,
+} from "@assistant-ui/react";
+import type { Chatkeep } from "../client.ts";
+import type { Message, NewMessage } from "../types.ts";
+import { bodyOf, hasCode, inTurn, type Results, readAll, resultsIn, roleOf, translate } from "./rows.ts";
+
+const OWN_FORMAT = "assistant-ui";
+
+/** The thread's session. A new thread has none until `create` is called. */
+export interface SessionSource {
+  id(): string | undefined;
+  create(): Promise<string>;
+}
+
+type Item = Parameters<ThreadHistoryAdapter["append"]>[0];
+type Feedback = ThreadMessage["metadata"]["submittedFeedback"];
+
+export class ThreadHistory implements ThreadHistoryAdapter {
+  readonly #store: Chatkeep;
+  readonly #session: SessionSource;
+  readonly #inTurn = inTurn();
+  /** The parent of each stored message, as the runtime has it. */
+  readonly #parents = new Map<string, string | null>();
+  readonly #feedback = new Map<string, Feedback>();
+  #head: string | null = null;
+
+  constructor(store: Chatkeep, session: SessionSource) {
+    this.#store = store;
+    this.#session = session;
+  }
+
+  load() {
+    return this.#load((row, parentId, results) => ({
+      parentId,
+      message: threadMessageOf(row, results),
+      runConfig: row.run_config as Item["runConfig"],
+    }));
+  }
+
+  append({ message, parentId, runConfig }: Item): Promise<void> {
+    const { createdAt, ...rest } = message;
+    const timestamp = createdAt.getTime() / 1000;
+    return this.#put({ ...rest, timestamp, format: OWN_FORMAT, run_config: runConfig }, parentId);
+  }
+
+  update(item: Item): Promise<void> {
+    return this.append(item);
+  }
+
+  delete(items: Item[]): Promise<void> {
+    return this.#remove(items.map(({ message }) => message.id));
+  }
+
+  withFormat<M, Stored extends Record<string, unknown>>(adapter: MessageFormatAdapter<M, Stored>) {
+    const { format } = adapter;
+    // The AI SDK's messages are stored as they are, which is how chatkeep/ai-sdk reads them too.
+    const plain = format.startsWith("ai-sdk/");
+    const put = (item: { parentId: string | null; message: M }) => {
+      const [id, content] = [adapter.getId(item.message), adapter.encode(item)];
+      const role = (item.message as { role?: string }).role ?? "assistant";
+      return this.#put({ ...(plain ? content : { format, content: [content] }), role, id }, item.parentId);
+    };
+    const contentOf = (row: Message, results: Results) => {
+      if (!plain) return row.format === format ? (row.content as unknown[])[0] : undefined;
+      if (Array.isArray(row.parts)) return bodyOf(row);
+      return { role: roleOf(row), metadata: row.metadata, parts: translate(row, results) };
+    };
+    return {
+      load: () =>
+        this.#load((row, parent_id, results) => {
+          const content = contentOf(row, results) as Stored | undefined;
+          return content && adapter.decode({ id: row.id, parent_id, format, content });
+        }),
+      append: put,
+      update: put,
+      delete: (items: { message: M }[]) => this.#remove(items.map(({ message }) => adapter.getId(message))),
+    };
+  }
+
+  /** Saves what runtimes tell no history adapter of: the branch on show, and the AI SDK runtime's feedback. */
+  observe(messages: readonly ThreadMessage[]): Promise<void> {
+    return this.#inTurn(async () => {
+      const session = this.#session.id();
+      const last = messages.at(-1)?.id;
+      if (!session || !last || !this.#parents.has(last)) return;
+      if (!this.#leadsToHead(last)) {
+        await this.#store.restore(session, { message_id: last });
+        this.#head = last;
+      }
+      for (const { id, metadata } of messages) {
+        const given = metadata.submittedFeedback;
+        if (!given || !this.#parents.has(id)) continue;
+        if (JSON.stringify(given) === JSON.stringify(this.#feedback.get(id))) continue;
+        const [row] = (await this.#store.listMessages(session, { ids: [id] })).messages;
+        const message = withFeedback(row, given);
+        await this.#store.reviseMessage(session, id, message, { expected_revision: row.revision });
+        this.#feedback.set(id, given);
+      }
+    });
+  }
+
+  #leadsToHead(id: string): boolean {
+    for (let at = this.#head; at !== null; at = this.#parents.get(at) ?? null) if (at === id) return true;
+    return false;
+  }
+
+  #load<Loaded>(read: (row: Message, parentId: string | null, results: Results) => Loaded | undefined) {
+    return this.#inTurn(async () => {
+      const session = this.#session.id();
+      const page = session === undefined ? undefined : await readAll(this.#store, session, "all");
+      const results = resultsIn(page?.messages ?? []);
+      // assistant-ui has no place for a summary, so it gets the turns that were summarised.
+      const summaries = new Set(page?.compactions?.flatMap(({ summary }) => summary));
+      /** For each row, itself or else its nearest ancestor that is shown. */
+      const shown = new Map<string | null, string | null>();
+      const messages: Loaded[] = [];
+      for (const row of page?.messages ?? []) {
+        const parentId = shown.get(row.parent_id) ?? null;
+        const wanted = row.state !== "removed" && !summaries.has(row.id) && roleOf(row);
+        const item = wanted ? read(row, parentId, results) : undefined;
+        shown.set(row.id, item ? row.id : parentId);
+        if (!item) continue;
+        messages.push(item);
+        this.#parents.set(row.id, parentId);
+        this.#feedback.set(row.id, feedbackOf(row));
+      }
+      this.#head = shown.get(page?.head_id ?? null) ?? null;
+      return { headId: this.#head, messages };
+    });
+  }
+
+  #put(given: NewMessage & { id: string }, parent_id: string | null): Promise<void> {
+    const { id } = given;
+    return this.#inTurn(async () => {
+      const session = await this.#session.create();
+      const feedback = feedbackOf(given) ?? this.#feedback.get(id);
+      const message = feedback ? withFeedback(given, feedback) : given;
+      const revise = () => this.#store.reviseMessage(session, id, message);
+      if (this.#parents.has(id)) {
+        await revise();
+      } else {
+        await this.#store.append(session, [message], { parent_id }).catch((error) => {
+          if (!hasCode(error, "id_conflict")) throw error;
+          return revise();
+        });
+        this.#parents.set(id, parent_id);
+        this.#head = id;
+      }
+      this.#feedback.set(id, feedback);
+    });
+  }
+
+  #remove(ids: string[]): Promise<void> {
+    return this.#inTurn(async () => {
+      const session = this.#session.id();
+      if (session === undefined) return;
+      for (const id of ids) {
+        await this.#store.removeMessage(session, id).catch((error) => {
+          if (!hasCode(error, "not_found")) throw error;
+        });
+      }
+    });
+  }
+}
+
+const feedbackOf = (message: NewMessage): Feedback => message.metadata?.submittedFeedback;
+
+function withFeedback(message: NewMessage, submittedFeedback: Feedback): NewMessage {
+  return { ...message, metadata: { ...message.metadata, submittedFeedback } };
+}
+
+function threadMessageOf(row: Message, results: Results): ThreadMessage {
+  const createdAt = new Date(Math.round(row.timestamp * 1000));
+  if (row.format === OWN_FORMAT) {
+    const { format, run_config, ...message } = bodyOf(row);
+    return { ...message, id: row.id, createdAt } as ThreadMessage;
+  }
+  const role = roleOf(row) ?? "assistant";
+  const parts = translate(row, results).flatMap((part): Exclude<ThreadMessageLike["content"], string> => {
+    if (part.type === "text" || part.type === "reasoning") return [{ type: part.type, text: part.text }];
+    if (part.type === "file") {
+      return part.mediaType.startsWith("image/")
+        ? [{ type: "image", image: part.url }]
+        : [{ type: "file", data: part.url, mimeType: part.mediaType, filename: part.filename }];
+    }
+    if (part.type !== "dynamic-tool") return [];
+    const { toolName, toolCallId, input, output } = part;
+    return [{ type: "tool-call", toolName, toolCallId, argsText: JSON.stringify(input), result: output }];
+  });
+  // A system message must be one text.
+  const content =
+    role === "system" ? parts.map((part) => ("text" in part ? part.text : "")).join("\n\n") : parts;
+  const metadata = role === "assistant" ? { submittedFeedback: feedbackOf(row) } : undefined;
+  return fromThreadMessageLike(
+    { role, content, createdAt, metadata },
+    row.id,
+    row.draft ? { type: "incomplete", reason: "other" } : { type: "complete", reason: "unknown" },
+  );
+}
