@@ -136,6 +136,15 @@ func TestAFullDiskRefusesWritesAndStillLetsTheUserMakeRoom(t *testing.T) {
 	}
 }
 
+func TestTrashingGivesNoneOfTheReserveAwayWhileThereIsRoom(t *testing.T) {
+	disk := crowded(t)
+	s := mount(t, disk, "id")
+	must(s.Append("kept", turns("c"), store.AppendOptions{}))
+	before := disk.Used()
+	must(s.DeleteSession("kept"))
+	equal(t, disk.Used() >= before, true)
+}
+
 func TestAPurgeOnAnotherDeviceMakesRoomOnAFullOne(t *testing.T) {
 	for _, fullIsHub := range []bool{true, false} {
 		disk := new(faultvfs.Disk)
@@ -184,6 +193,10 @@ func TestAPurgeInStepsIsNeverSeenHalfDone(t *testing.T) {
 	for _, disk := range killed {
 		must(0, try(func(r *trial) {
 			s := mount(r, disk, "later")
+			if whole, err := s.Session("large"); err == nil { // killed before the commit
+				equal(t, len(s.Read("large", store.ReadOptions{All: true})), whole.StoredCount)
+				return
+			}
 			unfinished += len(s.Texts(`SELECT session FROM purging`))
 			equal(t, visible(s), visible(mount(r, killed[len(killed)-1].Copy(), "last")))
 			capacity := disk.Capacity

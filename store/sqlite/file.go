@@ -26,12 +26,14 @@ type File struct {
 	q         Querier
 	room      Room // nil where no disk can fill
 	pageBytes int64
-	// size is the database's at the last Reserve, and leapt says that it had grown a lot.
+	// size is the database's at the last Reserve, and leapt says that the reserve must be held again after the commit.
 	size  int64
 	leapt bool
 	// held is what the room last granted, and trusted for how many more writes it need not be asked the same.
 	held    [2]int64
 	trusted int
+	// released says that the reserve is being spent. Until then every write leaves all of it.
+	released bool
 }
 
 // NewFile makes a fresh connection durable and its deletes real. room may be nil.
@@ -112,6 +114,10 @@ func (f *File) Reserve(share float64) error {
 	}
 	size := pages * f.pageBytes
 	f.size, f.leapt = size, f.size != 0 && size > f.size+mib
+	if !f.released {
+		share = 1 // or other programs could take what a lesser share gives up
+	}
+	f.leapt = f.leapt || share > 0 && share < 1
 	growth, log := reserveFor(size)
 	want := [2]int64{inSteps(size + part(growth, share)), inSteps(part(log, share))}
 	if f.trusted--; f.trusted >= 0 && want == f.held {
@@ -126,13 +132,14 @@ func (f *File) Reserve(share float64) error {
 
 // refill holds the reserve again, as far as there is room, and no more than the database now needs.
 func (f *File) refill() {
-	f.trusted = 0
+	f.trusted, f.released = 0, false
 	_ = f.Reserve(1) // the next write asks again
 	f.leapt = false
 }
 
 // Release implements [Conn.Release].
 func (f *File) Release() error {
+	f.released = true
 	if f.room != nil {
 		if err := f.room.Release(); err != nil {
 			return err
