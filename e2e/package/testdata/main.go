@@ -19,13 +19,13 @@ func must[T any](value T, err error) T {
 
 func main() {
 	history := must(store.Open(must(native.Open("go.db")), nil))
-	for _, id := range []string{"bread", "empty"} {
+	for _, id := range []string{"bread", "unused"} {
 		must(history.CreateSession(store.NewSession{ID: id}))
 	}
 	question := []json.RawMessage{store.Text("user", "Why is my loaf dense?")}
 	written := must(history.Append("bread", question, store.AppendOptions{}))
 	must(history.Rewind("bread", written.IDs[0], store.Guard{ConfirmEmpty: true}))
-	for _, id := range []string{"bread", "empty"} {
+	for _, id := range []string{"bread", "unused"} {
 		must(history.EndSession(id, "done"))
 	}
 	swept := must(history.SweepEmpty(store.Scope{}))
