@@ -17,6 +17,7 @@ import (
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/chatkeep/chatkeep/store/sqlite/seal"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -113,7 +114,7 @@ func (a *app) refuseDatabase(name string) error {
 		// Closing any descriptor of the open database would drop this process's locks on it.
 		own, _ := a.databasePath()
 		ownInfo, _ := os.Stat(own)
-		if os.SameFile(info, ownInfo) || startsWith(path, magic) {
+		if os.SameFile(info, ownInfo) || startsWith(path, magic) || startsWith(path, seal.Magic) {
 			return fmt.Errorf("%s belongs to a database, which an export must not replace; name another file", name)
 		}
 	}

@@ -24,11 +24,11 @@ func (s *shell) typing(answers []string, code int, want string, args ...string) 
 
 func TestAPassphraseComesFromAPromptOrTheEnvironment(t *testing.T) {
 	s := newShell(t)
-	file := s.file(ended("a", liveRow))
+	file, database := s.file(ended("a", liveRow)), filepath.Join(s.dir, "chatkeep", "chatkeep.db")
 	s.says(1, "set CHATKEEP_PASSPHRASE", "import", "--encrypt", file)
 	s.typing([]string{"one", "two"}, 1, "differ", "import", "--encrypt", file)
 	s.typing([]string{"", ""}, 1, "cannot be empty", "import", "--encrypt", file)
-	if _, err := os.Stat(filepath.Join(s.dir, "chatkeep", "chatkeep.db")); err == nil {
+	if _, err := os.Stat(database); err == nil {
 		t.Fatal("a database was made")
 	}
 	s.typing([]string{"one", "one"}, 0, "New passphrase", "import", "--encrypt", file)
@@ -37,6 +37,10 @@ func TestAPassphraseComesFromAPromptOrTheEnvironment(t *testing.T) {
 	s.typing([]string{"two"}, 1, "not the store's passphrase", "list")
 	s.env[passphraseVariable] = "one"
 	s.says(0, "still here", "show", "a")
+
+	other := newShell(t)
+	other.load(ended("b", liveRow))
+	other.says(1, "must not replace", "export", "-o", database)
 }
 
 func TestAPassphraseDoesNotOpenAPlainStore(t *testing.T) {
