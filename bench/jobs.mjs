@@ -143,6 +143,7 @@ export function jobsFor(facts, message) {
         return (await subject.billed([...appends(subject, RUN), CATCH_UP])) / RUN;
       },
     },
+    "module-memory": { needs: "sealed", once: (subject) => subject.modules() },
     memory: { once: (subject) => subject.peak() },
     wake: { needs: "evict", before: "evict", steps: firstPage.steps, check: assertListed },
     "cold-list": { slow: true, before: "restart", steps: firstPage.steps, check: assertListed },

@@ -68,13 +68,11 @@ function readOptions() {
 }
 
 function printDownload() {
-  let total = 0;
-  const files = globSync(`${built("site")}/*.wasm`).map((file) => {
+  const sizes = globSync(`${built("site")}/*.wasm`).map((file) => {
     const bytes = gzipSync(readFileSync(file), { level: 9 }).length;
-    total += bytes;
     return `${basename(file)} ${(bytes / 1e6).toFixed(2)}`;
   });
-  console.log(`WebAssembly, gzipped: ${(total / 1e6).toFixed(2)} MB (${files.join(", ")})`);
+  console.log(`WebAssembly, gzipped, in MB: ${sizes.join(", ")}`);
 }
 
 let options;

@@ -5,6 +5,7 @@
 //   restart()          drops all that is in memory, and gives the milliseconds that opening again took
 //   size(), peak()     the bytes that are stored, and the most megabytes that its process has had resident
 //   stop()
+// A browser also has modules(), the most megabytes of WebAssembly memory that its worker has had.
 // A Durable Object also has evict(), which is restart() for the object alone, and billed(steps).
 import { launch as chromium } from "./hosts/chromium.mjs";
 import { launch as native } from "./hosts/native.mjs";
@@ -16,6 +17,15 @@ export const HOSTS = {
     { name: "Dexie", launch: () => chromium("dexie") },
     { name: "SQLite", launch: () => chromium("sqlite", { tuned: false }) },
     { name: "floor", launch: () => chromium("sqlite", { tuned: true }) },
+  ],
+  // Its peer is the default engine.
+  encrypted: [
+    {
+      name: "chatkeep",
+      sealed: true,
+      launch: () => chromium("chatkeep-browser", { passphrase: "a benchmark's passphrase" }),
+    },
+    { name: "plain", launch: () => chromium("chatkeep-browser") },
   ],
   workerd: [
     { name: "chatkeep", launch: () => workerd("chatkeep-object") },

@@ -5,7 +5,7 @@ export const BASE_SIZE = 20_000;
 const GROWTH_SIZE = 1_000_000;
 const MAIN = /^(import|append|append-indexed|append-50|load|list|list-deep|search-.*)$/;
 const FLAT = /^(append|load|list|search-rare)$/;
-const UNITS = { storage: ", MB", memory: ", MB" };
+const UNITS = { storage: ", MB", memory: ", MB", "module-memory": ", MB" };
 
 const quantile = (sorted, q) => sorted[Math.ceil(q * sorted.length) - 1];
 const digits = (n) => (n >= 100 ? Math.round(n).toLocaleString("en") : n.toPrecision(n >= 1 ? 3 : 2));
@@ -38,7 +38,7 @@ const bases = new Map();
 export function formatRow(host, history, { operation, figures, textBytes }) {
   const { chatkeep, floor, ...peers } = figures;
   const ours = quantile(chatkeep, 0.5);
-  const judged = history.size >= BASE_SIZE;
+  const judged = history.size >= BASE_SIZE && host !== "encrypted";
   const main = judged && MAIN.test(operation);
 
   const lead = Math.min(...Object.values(peers).map((sorted) => quantile(sorted, 0.5))) / ours;
@@ -49,6 +49,8 @@ export function formatRow(host, history, { operation, figures, textBytes }) {
   const other = [];
   const limit = (most, unit) => `${ours <= most ? "met" : "**missed**"}: at most ${most} ${unit}`;
   if (operation.startsWith("billed")) other.push(limit(5, "rows"));
+  if (host === "encrypted" && /^(append|load|search-.*)$/.test(operation)) other.push(limit(16, "ms"));
+  if (operation === "module-memory") other.push(limit(150, "MB"));
   if (operation === "wake") other.push(limit(50, "ms"));
   if (operation === "storage") other.push(`${digits((ours * 1e6) / textBytes)}x its text`);
   if (operation === "cold-search" && peers.Dexie) {

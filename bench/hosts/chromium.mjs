@@ -16,11 +16,35 @@ const HEADERS = {
   "Cache-Control": "max-age=3600",
 };
 
+/** In a worker: keeps hold of each module's memory, which never shrinks, for as long as no other takes its place. */
+function watchModules() {
+  const memories = new Map();
+  let most = 0;
+  globalThis.moduleBytes = () => {
+    most = Math.max(
+      most,
+      [...memories.values()].reduce((sum, { buffer }) => sum + buffer.byteLength, 0),
+    );
+    return most;
+  };
+  WebAssembly.Instance = class extends WebAssembly.Instance {
+    constructor(module, imports) {
+      super(module, imports);
+      moduleBytes();
+      const memory = this.exports.memory ?? imports?.env?.memory;
+      if (memory) memories.set(module, memory);
+    }
+  };
+}
+
 async function serve(entry) {
   const folder = scratch();
   const source = (name) => join(import.meta.dirname, "../stores", `${name}.mjs`);
   cpSync(built("site"), folder, { recursive: true });
   writeFileSync(join(folder, "blank.html"), "");
+  for (const worker of ["chatkeep-worker.js", "chatkeep-sealed.js"].map((name) => join(folder, name))) {
+    writeFileSync(worker, `(${watchModules})();${readFileSync(worker)}`);
+  }
   await build({
     entryPoints: { store: source(entry), steps: source("steps"), "sqlite-worker": source("sqlite-worker") },
     outdir: folder,
@@ -92,6 +116,7 @@ export async function launch(entry, options) {
       const tabs = processInfo.filter(({ type }) => type === "renderer");
       return Math.max(...tabs.map(({ id }) => memory(id, "VmHWM")));
     },
+    modules: async () => (await page.workers().at(-1).evaluate("moduleBytes()")) / 1e6,
     async stop() {
       await browser.close();
       server.close().closeAllConnections();
