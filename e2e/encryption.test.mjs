@@ -7,7 +7,8 @@ import { after, before, test } from "node:test";
 import { startChromium } from "./hosts/chromium.mjs";
 import { ENGINES, passphrase } from "./hosts/engines.mjs";
 import { serveSite } from "./hosts/site.mjs";
-import { built, scratch } from "./hosts/support.mjs";
+import { built, scratch, TOKEN, until } from "./hosts/support.mjs";
+import { nativeHub } from "./sync.mjs";
 import { Tabs } from "./tabs.mjs";
 
 const options = { timeout: 300_000 };
@@ -261,4 +262,20 @@ test("a store that there is no room to encrypt stays as it was", options, async 
   assert.equal(await outcome(page, "setPassphrase", tabs.name, passphrase), "storage_full");
   assert.deepEqual((await page.evaluate(scan, [])).databases, [`${tabs.name}.store`]);
   assert.equal(await (await tabs.open(page)).evaluate(exported), history);
+});
+
+test("an encrypted store syncs from any of its tabs", options, async (t) => {
+  const tabs = await origin(t, ENGINES.encrypted);
+  const hub = await nativeHub(join(scratch(), "hub.db"), tabs.site.url);
+  t.after(() => hub.stop());
+  const [owner, follower] = [await tabs.open(), await tabs.open()];
+  const init = { method: "POST", headers: { Authorization: `Bearer ${TOKEN}` }, body: '{"id":"pulled"}' };
+  await fetch(`${hub.url}/api/sessions`, init);
+  await owner.evaluate(() => store.createSession({ id: "pushed" }));
+  await follower.evaluate((to) => void store.sync(to), { url: hub.url, token: TOKEN });
+  await until("it has pulled", async () => (await owner.evaluate(listing)) === 2);
+  await until(
+    "it has pushed",
+    async () => (await fetch(`${hub.url}/api/sessions/pushed`, { headers: init.headers })).ok,
+  );
 });

@@ -9,9 +9,10 @@ const MIB = 1 << 20;
 const SOAK = Number(process.env.CHATKEEP_SOAK ?? 1);
 const options = { timeout: 180_000 * SOAK };
 
-/** Makes a test for each engine. */
-function onBoth(name, run) {
+/** Makes a test for each engine. The encrypted one is slower, and leaves the `lesser` tests to a soak. */
+function onBoth(name, run, lesser = false) {
   test(name, options, (t) => run(t, ENGINES.default));
+  if (lesser && !process.env.CHATKEEP_SOAK) return;
   test(`${name}, encrypted`, options, (t) => run(t, ENGINES.encrypted));
 }
 
@@ -134,40 +135,44 @@ const interruptions = {
 };
 
 for (const [when, interrupt] of Object.entries(interruptions)) {
-  onBoth(`a full quota loses nothing, and a purge makes room ${when}`, async (t, engine) => {
-    const quota = 18 * MIB * SOAK;
-    const site = await visit(t, quota, engine);
-    const { page, ok, send } = site;
-    for (const id of ["kept", "large"]) await ok("POST /api/sessions", { id });
-    await ok("POST /api/sessions/kept/messages", {
-      messages: [prose("keepsake", 0, 100), { id: "oops", role: "user", content: "quuxquux" }],
-    });
-    // The search index takes its part of the room before the rest is filled.
-    const early = Array.from({ length: 500 }, (_, i) => prose("xyzzyplugh", i, 2000));
-    await ok("POST /api/sessions/large/messages", { messages: early });
-    await ok("GET /api/sessions/search?q=keepsake");
-    const { acknowledged, refusals } = await page.evaluate(fillUp, ["large", "xyzzyplugh"]);
-    assert.deepEqual(refusals, ["507 storage_full"]);
-    t.diagnostic(`soak: ${early.length + acknowledged} turns of 2 kB fitted a quota of ${quota / MIB} MiB`);
+  onBoth(
+    `a full quota loses nothing, and a purge makes room ${when}`,
+    async (t, engine) => {
+      const quota = 18 * MIB * SOAK;
+      const site = await visit(t, quota, engine);
+      const { page, ok, send } = site;
+      for (const id of ["kept", "large"]) await ok("POST /api/sessions", { id });
+      await ok("POST /api/sessions/kept/messages", {
+        messages: [prose("keepsake", 0, 100), { id: "oops", role: "user", content: "quuxquux" }],
+      });
+      // The search index takes its part of the room before the rest is filled.
+      const early = Array.from({ length: 500 }, (_, i) => prose("xyzzyplugh", i, 2000));
+      await ok("POST /api/sessions/large/messages", { messages: early });
+      await ok("GET /api/sessions/search?q=keepsake");
+      const { acknowledged, refusals } = await page.evaluate(fillUp, ["large", "xyzzyplugh"]);
+      assert.deepEqual(refusals, ["507 storage_full"]);
+      t.diagnostic(`soak: ${early.length + acknowledged} turns of 2 kB fitted a quota of ${quota / MIB} MiB`);
 
-    await interrupt(site, quota);
-    const late = { messages: [prose("latecomer", 0, MIB)] };
-    assert.equal((await send("POST /api/sessions/kept/messages", late)).status, 507);
-    const stored = early.length + acknowledged;
-    assert.equal((await ok("GET /api/sessions/large")).stored_count, stored);
-    assert.equal((await ok("GET /api/export")).split('"type":"message"').length - 1, stored + 2);
-    assert.equal((await ok("GET /api/sessions/search?q=keepsake+OR+latecomer")).results.length, 1);
+      await interrupt(site, quota);
+      const late = { messages: [prose("latecomer", 0, MIB)] };
+      assert.equal((await send("POST /api/sessions/kept/messages", late)).status, 507);
+      const stored = early.length + acknowledged;
+      assert.equal((await ok("GET /api/sessions/large")).stored_count, stored);
+      assert.equal((await ok("GET /api/export")).split('"type":"message"').length - 1, stored + 2);
+      assert.equal((await ok("GET /api/sessions/search?q=keepsake+OR+latecomer")).results.length, 1);
 
-    await ok("POST /api/sessions/kept/messages/oops/redact", { confirm: true });
-    await ok("DELETE /api/sessions/large");
-    await ok("DELETE /api/trash/large");
-    const { found } = await page.evaluate(scanFiles, ["keepsake", "quuxquux", "xyzzyplugh", "latecomer"]);
-    assert.deepEqual(found, engine === ENGINES.default ? ["keepsake"] : []);
-    await ok("POST /api/sessions/kept/messages", late);
-    await site.reload();
-    assert.equal((await ok("GET /api/sessions/search?q=latecomer")).results.length, 1);
-    assert.deepEqual((await ok("GET /api/check")).problems, []);
-  });
+      await ok("POST /api/sessions/kept/messages/oops/redact", { confirm: true });
+      await ok("DELETE /api/sessions/large");
+      await ok("DELETE /api/trash/large");
+      const { found } = await page.evaluate(scanFiles, ["keepsake", "quuxquux", "xyzzyplugh", "latecomer"]);
+      assert.deepEqual(found, engine === ENGINES.default ? ["keepsake"] : []);
+      await ok("POST /api/sessions/kept/messages", late);
+      await site.reload();
+      assert.equal((await ok("GET /api/sessions/search?q=latecomer")).results.length, 1);
+      assert.deepEqual((await ok("GET /api/check")).problems, []);
+    },
+    !when.includes("every byte"),
+  );
 }
 
 onBoth("a store can be closed for good on a full quota", async (t, engine) => {

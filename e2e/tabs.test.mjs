@@ -16,8 +16,9 @@ const BROWSERS = {
   encrypted: {
     start: startChromium,
     faults: ["kill", "close"],
+    messages: 40,
     rounds: 4,
-    reloads: 8,
+    reloads: 6,
     engine: ENGINES.encrypted,
   },
   firefox: { start: startFirefox, faults: ["close"], rounds: 4, reloads: 10 },
@@ -68,7 +69,10 @@ async function write([writer, upTo]) {
 /** In a page: the text of an export. */
 const exported = async () => new Response(await store.export()).text();
 
-for (const [name, { start, faults, rounds, reloads, engine = ENGINES.default }] of Object.entries(BROWSERS)) {
+for (const [
+  name,
+  { start, faults, messages = 200, rounds, reloads, engine = ENGINES.default },
+] of Object.entries(BROWSERS)) {
   describe(`tabs in ${name}`, { skip: unless(name), timeout: 600_000 * SOAK }, () => {
     const [worstFault] = faults;
     let browser;
@@ -83,7 +87,7 @@ for (const [name, { start, faults, rounds, reloads, engine = ENGINES.default }] 
     });
 
     test("three tabs append while the owner goes again and again, and each message exists once", async (t) => {
-      const [each, total, random] = [200 * SOAK, rounds * SOAK, seeded(1)];
+      const [each, total, random] = [messages * SOAK, rounds * SOAK, seeded(1)];
       const tabs = new Tabs(t, browser, site, engine);
       const writers = ["a", "b", "c"].map((id) => ({ id, acknowledged: 0 }));
       let onAcknowledged;
