@@ -202,6 +202,18 @@ func TestTheVersionChangesOnlyWithTheLiveTranscript(t *testing.T) {
 	refuses(t, s, store.ErrStale, func() error { return errOf(s.RemoveMessage("s", "b", seen)) })
 }
 
+func TestRestoringATurnLiftsEveryCompactionOverItAndNoEarlierOne(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "a b c d e f g h")
+	for _, through := range []string{"b", "d", "f", "h"} {
+		must(s.Compact("s", turns("to-"+through), store.CompactOptions{Through: through}))
+	}
+	must(s.Restore("s", "to-f", store.Guard{}))
+	equal(t, s.Live("s"), "to-f g h")
+	must(s.Restore("s", "c", store.Guard{}))
+	equal(t, s.Live("s"), "to-b c d e f g h")
+}
+
 func TestARedactionFollowsATurnWithoutAnIDThatHasMoved(t *testing.T) {
 	s := storetest.New(t)
 	s.Chat("s", "=monday =secret =b")
