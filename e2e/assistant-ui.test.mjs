@@ -77,8 +77,12 @@ for (const kind of ["local", "ai-sdk"]) {
     await live("first", "answer 5", "third", "answer 8");
     await run("at(2).delete()");
     await live("first", "answer 5", "answer 8");
+    // The AI SDK runtime shows two replies in a row as one.
+    const replies =
+      kind === "local" ? ["answer 5 5/6 positive", "answer 8 1/1"] : ["answer 5,answer 8 5/6 positive"];
+    await becomes("shown()", ["first 1/2", ...replies]);
     await load(id);
-    await becomes("shown()", ["first 1/2", "answer 5 5/6 positive", "answer 8 1/1"]);
+    await becomes("shown()", ["first 1/2", ...replies]);
     await becomes("store.search('third').then((page) => page.results.map((hit) => hit.state))", ["removed"]);
     await becomes("store.check().then((report) => report.problems)", []);
   });
@@ -101,3 +105,24 @@ for (const kind of ["local", "ai-sdk"]) {
     await becomes("store.listTrash().then((page) => page.sessions.map((s) => s.stored_count))", [3]);
   });
 }
+
+test("a history without a list keeps an app's own format, upserts, and deletes twice", async (t) => {
+  const { run } = await openApp(t, "format", "local");
+  const result = await run(async () => {
+    const history = () =>
+      threadHistoryAdapter(store, "own").withFormat({
+        format: "notes/1",
+        getId: ({ key }) => key,
+        encode: ({ message }) => ({ text: message.text }),
+        decode: ({ id, parent_id, content }) => ({ parentId: parent_id, message: { key: id, ...content } }),
+      });
+    const item = (key, text, parentId = null) => ({ parentId, message: { key, text } });
+    await history().append(item("a", "draft"));
+    await history().update(item("a", "temple"));
+    await history().update(item("b", "garden", "a"));
+    for (const key of ["b", "b", "unknown"]) await history().delete([item(key)]);
+    return [await history().load(), (await store.search("temple")).results.length];
+  });
+  const messages = [{ parentId: null, message: { key: "a", text: "temple" } }];
+  assert.deepEqual(result, [{ headId: "a", messages }, 1]);
+});

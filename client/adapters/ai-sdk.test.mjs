@@ -1,10 +1,19 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { Chat } from "@ai-sdk/react";
-import { convertToModelMessages, validateUIMessages } from "ai";
+import {
+  convertToModelMessages,
+  createUIMessageStreamResponse,
+  generateId,
+  streamText,
+  toUIMessageStream,
+  validateUIMessages,
+} from "ai";
 import { connect, open } from "chatkeep";
 import { loadChat } from "chatkeep/ai-sdk";
+import { MODEL, serveModel } from "../../e2e/chat-model.mjs";
 import { built, scratch, serve, TOKEN, until } from "../../e2e/hosts/support.mjs";
 
 const server = await serve(
@@ -211,3 +220,24 @@ for (const [name, store] of Object.entries(stores)) {
     });
   });
 }
+
+test("a server saves the question and the reply of each request", async (t) => {
+  const endpoint = await serveModel();
+  t.after(endpoint.stop);
+  const model = createOpenAICompatible({ name: "mock", baseURL: endpoint.url })(MODEL);
+  for (const text of ["one", "two"]) {
+    const chat = await loadChat(stores.connect, "served");
+    const messages = [...chat.messages, { id: text, role: "user", parts: [{ type: "text", text }] }];
+    await chat.save(messages);
+    const result = streamText({ model, messages: await convertToModelMessages(messages) });
+    const stream = toUIMessageStream({
+      stream: result.stream,
+      originalMessages: messages,
+      generateMessageId: generateId,
+      onEnd: ({ messages }) => chat.save(messages),
+    });
+    await Promise.all([createUIMessageStreamResponse({ stream }).text(), endpoint.say(`${text}!`)]);
+  }
+  const { messages } = await loadChat(stores.connect, "served");
+  assert.deepEqual(messages.map(textOf), ["one", "one!", "two", "two!"]);
+});
