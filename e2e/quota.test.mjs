@@ -239,8 +239,6 @@ function shortWrites() {
   };
   globalThis.writesLeft = Number.POSITIVE_INFINITY;
   FileSystemSyncAccessHandle.prototype.write = function (bytes, place) {
-    const commitFrame = bytes.length === 24 && bytes.subarray(4, 8).some(Boolean);
-    if (commitFrame && --globalThis.commitFramesLeft === 0) return 0;
     if (--globalThis.writesLeft !== 0) return write.call(this, bytes, place);
     return globalThis.absurd ? 4294967288 : write.call(this, bytes.subarray(0, bytes.length >> 1), place);
   };
@@ -262,12 +260,9 @@ onBoth(
       if (status === 200) break;
       assert.equal(status, 507);
     }
-    assert.ok(n > 6, `an append made only ${n} writes`);
-    // SQLite pads the log with a copy of a commit's last frame, so the commit is whole when that write fails.
-    // No frame can be told in an encrypted log, so there it is the flush that fails.
-    await worker().evaluate(
-      `writesLeft = 0; commitFramesLeft = 2; flushesLeft = ${+(engine !== ENGINES.default)}`,
-    );
+    assert.ok(n > 1, "no write failed");
+    // The commit is whole in the log when its flush fails.
+    await worker().evaluate("writesLeft = 0; flushesLeft = 1");
     assert.equal((await append("second")).status, 507);
     await reload();
     assert.deepEqual(

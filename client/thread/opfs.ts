@@ -2,6 +2,7 @@ import initSqlite, { type SAHPoolUtil, type Sqlite3Static } from "@sqlite.org/sq
 import type { Engine } from "../../wasm/wire.ts";
 import { plainFolder } from "../folders.ts";
 import { SqliteEngine } from "./engine.ts";
+import { gatheringWrites } from "./gather.ts";
 import { isFull, patiently } from "./patience.ts";
 
 /** A store's files in the origin private file system, held by this worker alone. */
@@ -24,7 +25,7 @@ export async function mount(name: string, module: WebAssembly.Module): Promise<M
     cause = undefined;
     return full;
   };
-  const pool = await openPool(sqlite, name);
+  const pool = await gatheringWrites(() => openPool(sqlite, name));
   return {
     connect: () => new SqliteEngine(sqlite, "/chatkeep.db", pool.vfsName, takeFull),
     unmount: () => void pool.pauseVfs(),
