@@ -159,7 +159,9 @@ func occurrences(text string, phrases []phrase) iter.Seq2[int, int] {
 					return
 				}
 			}
-			partials = alive
+			if partials = alive; len(partials) == 0 && len(phrases) == 1 {
+				s.skipHan(phrases[0].tokens[0])
+			}
 		}
 	}
 }

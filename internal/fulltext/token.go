@@ -52,6 +52,8 @@ func classOf(r rune) class {
 		return asciiClass[r]
 	case r >= 0x4e00 && r <= 0x9fff:
 		return single
+	case r == 0x3001, r == 0x3002, r == 0xff0c:
+		return separator // the usual Chinese punctuation, which the tables below are slow to find
 	case r >= 0x2600 && r <= 0x27bf, r >= 0x1f300 && r <= 0x1f3fa, r >= 0x1f400 && r <= 0x1faff:
 		return symbol
 	case r >= 0xfe00 && r <= 0xfe0f, r >= 0xe0100 && r <= 0xe01ef, r == 0xad, r == 0xff9e, r == 0xff9f:
@@ -72,6 +74,18 @@ func classOf(r rune) class {
 // isSoutheastAsian covers Thai, Lao, Myanmar and Khmer, whose vowel signs can start or end a substring.
 func isSoutheastAsian(r rune) bool {
 	return r >= 0x0e00 && r <= 0x0eff || r >= 0x1000 && r <= 0x109f || r >= 0x1780 && r <= 0x17ff
+}
+
+// isHan reports whether text starts with a character from U+4E00 to U+9FFF, which nothing folds.
+func isHan(text string) bool {
+	return len(text) >= 3 && text[0] <= 0xe9 && (text[0] > 0xe4 || text[0] == 0xe4 && text[1] >= 0xb8)
+}
+
+// skipHan passes over Han characters that are not first, and are followed by another.
+func (s *scanner) skipHan(first string) {
+	for rest := s.text[s.end:]; isHan(rest) && isHan(rest[3:]) && rest[:3] != first; rest = rest[3:] {
+		s.end, s.last = s.end+3, single
+	}
 }
 
 // scanner yields the tokens of a text, folded, with the bytes that each came from.
@@ -161,7 +175,7 @@ func (s *scanner) take(start, size int, kind class) {
 				s.token[i] = c + ('a' - 'A')
 			}
 		}
-	case kind == symbol, len(word) == 3 && word[0] >= 0xe5 && word[0] <= 0xe9: // most of Han, which nothing folds
+	case kind == symbol, len(word) == 3 && isHan(word):
 		s.token = append(s.token, word[:size]...)
 	case kind == single:
 		s.token = fold(s.token, norm.NFKC.String(word))
