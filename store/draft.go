@@ -111,7 +111,7 @@ func (tx *tx) startDraft(s *session, m *row, id string, p DraftPatch, ops []json
 	} else {
 		e := tx.edit(tx.find(s.ID))
 		n := e.node(m.seq)
-		if err = e.checkUnredacted(n, first.body); err == nil {
+		if err = e.checkUnredacted(e.session, &n.row, first.body); err == nil {
 			e.supersede(n, version{e.stamp(e.session), first.progress, first.content})
 			written = withIDs(e.commit(), []string{n.id})
 		}
@@ -162,38 +162,50 @@ func (s *Store) SealDraft(sessionID, messageID string, final json.RawMessage, g 
 			return Written{}, err
 		}
 	}
-	return s.rearrange(sessionID, func(e *edit) (Written, error) {
-		n, err := e.lookUp(messageID)
+	return update(s, func(tx *tx) (Written, error) {
+		found, err := tx.writable(sessionID)
 		if err != nil {
 			return Written{}, err
 		}
+		m, err := tx.resolve(found, messageID)
 		switch {
-		case n.progress.open():
-			if err = g.check(e.session); err == nil {
-				err = e.seal(n, in.content)
+		case err != nil:
+		case m.progress.open():
+			if err = g.check(found); err == nil {
+				err = tx.seal(found, m, in.content)
 			}
 		case final != nil:
-			err = e.revise(n, in.content)
+			e := tx.edit(found)
+			if err = e.revise(e.node(m.seq), in.content); err == nil {
+				e.commit()
+			}
 		}
 		if err != nil {
 			return Written{}, err
 		}
-		return withIDs(e.commit(), []string{n.id}), nil
+		return withIDs(found.written(), []string{m.id}), nil
 	})
 }
 
 // seal ends an open draft. final takes the place of what was streamed, unless it has no body.
-func (e *edit) seal(n *node, final content) error {
-	bodies := e.opened(e.storedVersions(&n.row))
+func (tx *tx) seal(s *session, m *row, final content) error {
+	was, bodies := *m, tx.opened(tx.storedVersions(m))
 	last := &bodies[len(bodies)-1]
-	last.progress++
-	if final.body != "" {
-		if err := e.checkUnredacted(n, final.body); err != nil {
+	if last.progress++; final.body != "" {
+		if err := tx.checkUnredacted(s, m, final.body); err != nil {
 			return err
 		}
 		last.content = final
 	}
-	e.setVersions(n, bodies)
-	delete(e.streams, n.seq)
+	tx.replaceBodies(m, bodies)
+	tx.announce(s.ID, m.seq)
+	delete(tx.streams, m.seq)
+	if !s.followBody(&was, m) {
+		tx.recountTree(s)
+	}
+	if s.detachedAt = 0; m.state == Live {
+		s.setVersion(tx.position() + 1) // the tick that saving takes
+	}
+	tx.save(s)
 	return nil
 }

@@ -72,15 +72,21 @@ func (tx *tx) foldDrafts() {
 			c := m.scan(r)
 			drafts, sessionIDs = append(drafts, m), append(sessionIDs, c.text())
 		})
-	for i := range drafts {
+	var unsettled []string
+	for i, was := range drafts {
 		m := &drafts[i]
 		tx.replaceBodies(m, tx.opened(tx.currentVersions(m)))
 		tx.exec(`DELETE FROM draft_patches WHERE message = ?`, m.seq)
+		// The counts follow the bodies. This is no change that anyone need hear of: the patches were.
+		if s := tx.find(sessionIDs[i]); s.followBody(&was, m) {
+			tx.saveDerived(s)
+		} else {
+			unsettled = append(unsettled, s.ID)
+		}
 	}
-	// The counts follow the bodies. This is no change that anyone need hear of: the patches were.
-	for _, id := range slices.Compact(sessionIDs) {
-		e := tx.edit(tx.find(id))
-		e.derive(e.layOut(e.tree.head).live())
-		tx.saveDerived(e.session)
+	for _, id := range slices.Compact(unsettled) {
+		s := tx.find(id)
+		tx.recountTree(s)
+		tx.saveDerived(s)
 	}
 }

@@ -49,16 +49,16 @@ func (e *edit) revise(n *node, c content) error {
 	if !n.progress.open() && rawjson.Equal(e.body(n.seq), c.body) {
 		return nil
 	}
-	if err := e.checkUnredacted(n, c.body); err != nil {
+	if err := e.checkUnredacted(e.session, &n.row, c.body); err != nil {
 		return err
 	}
 	e.supersede(n, version{stamp: e.stamp(e.session), content: c})
 	return nil
 }
 
-func (e *edit) checkUnredacted(n *node, body string) error {
-	if n.redacted || n.outlives != 0 && e.redaction(n.homeIn(e.session), n.base()).erased(body) {
-		return ErrStale.With("message %q has been redacted, so it cannot be changed; add a new message instead", n.id)
+func (tx *tx) checkUnredacted(s *session, m *row, body string) error {
+	if m.redacted || m.outlives != 0 && tx.redaction(m.homeIn(s), m.base()).erased(body) {
+		return ErrStale.With("message %q has been redacted, so it cannot be changed; add a new message instead", m.id)
 	}
 	return nil
 }

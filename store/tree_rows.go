@@ -221,6 +221,27 @@ func (e *edit) previewAmong(nodes []*node) (preview string, found bool) {
 	return "", false
 }
 
+// recountTree sets a session's cached columns from its rows.
+func (tx *tx) recountTree(s *session) {
+	e := tx.edit(s)
+	e.derive(e.layOut(e.tree.head).live())
+}
+
+// followBody is [tx.recountTree] for a change to one row's body, at a cost that is the same however long
+// the transcript is. It reports false, and does nothing, where the preview may change or a sum may fall.
+func (s *session) followBody(was, now *row) bool {
+	if was.role == "user" || now.role == "user" || was.usage != now.usage && was.usage != (usage{}) {
+		return false
+	}
+	if was.usage != now.usage {
+		s.setUsage(s.usage().plus(now.usage))
+	}
+	if now.state == Live {
+		s.ToolCallCount += now.toolCalls - was.toolCalls
+	}
+	return true
+}
+
 func (s *session) countStored(m *row) {
 	if s.StoredCount++; s.StoredCount == 1 && !s.forked {
 		s.LastActive = 0
