@@ -117,6 +117,19 @@ func (tx *tx) screen(s *session, m *row, c content) content {
 
 // insert writes a row with its packed body.
 func (tx *tx) insert(s *session, m *row, lostParent, packed string) {
+	// Most rows are plain, and binding a value costs about as much as storing it.
+	plain := row{
+		seq: m.seq, id: m.id, parentSeq: m.parentSeq, parentID: m.parentID, stamp: m.stamp, revisedStamp: m.stamp,
+		timestamp: m.timestamp, prev: m.prev, role: m.role, toolCalls: m.toolCalls, state: m.state, revision: 1,
+	}
+	if *m == plain && lostParent == "" {
+		tx.exec(`
+			INSERT INTO messages (session, seq, id, parent, stamp, timestamp, prev, role, tool_calls, state, body, revision,
+				revised_stamp, removed, removed_stamp, redacted, input_tokens, output_tokens, cost_usd, source, progress, outlives)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)`,
+			s.key, m.seq, m.id, m.parentSeq, int64(m.stamp), m.timestamp, m.prev, m.role, m.toolCalls, m.state.number(), blob(packed))
+		return
+	}
 	tx.exec(`INSERT INTO messages (session, `+rowColumns+`, body)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		s.key, m.seq, m.id, m.parentSeq, int64(m.stamp), m.timestamp, orNull(m.origin), orNull(m.home),

@@ -34,14 +34,17 @@ type session struct {
 }
 
 const (
-	briefColumns = `
-		s.key, s.id, s.ended_at, s.deleted_at, s.detached_at, s.forked, s.started_at,
-		s.head, s.head_id, s.head_wanted, s.head_stamp, s.clock, s.version, s.changed, s.last_live, s.last_active, s.live_count,
-		s.stored_count, s.preview_live, s.tool_calls, s.input_tokens, s.output_tokens, s.cost_usd, s.preview`
-	shownColumns = briefColumns + `,
+	commonColumns = `
+		s.key, s.id, s.ended_at, s.deleted_at, s.started_at, s.head_id, s.version, s.last_active, s.live_count,
+		s.stored_count, s.tool_calls, s.input_tokens, s.output_tokens, s.cost_usd, s.preview`
+	// innerColumns are what an append needs and a list does not.
+	innerColumns = `,
+		s.detached_at, s.forked, s.head, s.head_wanted, s.head_stamp, s.clock, s.changed, s.last_live, s.preview_live`
+	briefColumns = commonColumns + innerColumns
+	shownColumns = commonColumns + `,
 		s.title, s.source, s.model, s.session_key, s.parent_id, s.end_reason, s.archived, s.pinned,
 		d.system_prompt, d.metadata`
-	allColumns = shownColumns + `,
+	allColumns = shownColumns + innerColumns + `,
 		s.arrived_at, d.title_stamp, d.model_stamp, d.prompt_stamp, d.metadata_stamp, d.archived_stamp,
 		d.pinned_stamp, d.end_stamp, d.trash_stamp, d.trash_reason, d.input_tokens, d.output_tokens, d.cost_usd`
 	// ifRedacted follows briefColumns or allColumns.
@@ -49,25 +52,28 @@ const (
 	withDetails = ` FROM sessions s CROSS JOIN details d ON d.session = s.key `
 )
 
-func (s *session) scanBrief(c *columns) {
-	s.key, s.ID, s.EndedAt, s.DeletedAt, s.detachedAt = c.int(), c.text(), c.float(), c.float(), c.float()
-	s.forked, s.StartedAt = c.bool(), c.float()
-	s.head, s.HeadID, s.headWanted, s.stamps.Head, s.clock = c.int(), c.text(), c.text(), c.stamp(), c.stamp()
+func (s *session) scanCommon(c *columns) {
+	s.key, s.ID, s.EndedAt, s.DeletedAt, s.StartedAt, s.HeadID = c.int(), c.text(), c.float(), c.float(), c.float(), c.text()
 	s.setVersion(c.int())
-	s.changed, s.lastLive, s.LastActive, s.MessageCount = c.int(), c.int(), c.float(), c.count()
-	s.StoredCount, s.previewLive, s.ToolCallCount = c.count(), c.bool(), c.count()
+	s.LastActive, s.MessageCount, s.StoredCount, s.ToolCallCount = c.float(), c.count(), c.count(), c.count()
 	s.setUsage(c.usage())
 	s.Preview = c.text()
 }
 
+func (s *session) scanInner(c *columns) {
+	s.detachedAt, s.forked, s.head, s.headWanted, s.stamps.Head = c.float(), c.bool(), c.int(), c.text(), c.stamp()
+	s.clock, s.changed, s.lastLive, s.previewLive = c.stamp(), c.int(), c.int(), c.bool()
+}
+
 func (s *session) scanShown(c *columns) {
-	s.scanBrief(c)
+	s.scanCommon(c)
 	s.Title, s.Source, s.Model, s.SessionKey, s.ParentSessionID = c.text(), c.text(), c.text(), c.text(), c.text()
 	s.EndReason, s.Archived, s.Pinned, s.SystemPrompt, s.Metadata = c.text(), c.bool(), c.bool(), c.text(), c.bytes()
 }
 
 func (s *session) scanAll(c *columns) {
 	s.scanShown(c)
+	s.scanInner(c)
 	s.arrivedAt = c.float()
 	t := &s.stamps
 	t.Title, t.Model, t.SystemPrompt, t.Metadata = c.stamp(), c.stamp(), c.stamp(), c.stamp()
@@ -103,7 +109,8 @@ func (tx *tx) findBrief(id string) (s *session) {
 	tx.query(`SELECT `+briefColumns+ifRedacted+` FROM sessions s WHERE s.id = ?`, func(r sqlite.Row) {
 		s = &session{brief: true}
 		c := columns{row: r}
-		s.scanBrief(&c)
+		s.scanCommon(&c)
+		s.scanInner(&c)
 		s.hasRedactions = c.bool()
 	}, id)
 	return s
