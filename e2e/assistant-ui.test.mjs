@@ -15,15 +15,19 @@ const bundling = build({
   write: false,
   tsconfigRaw: {},
 });
-const [{ outputFiles }, browser] = await Promise.all([bundling, startChromium()]);
-const site = await serveSite({
-  rewrite: (path, bytes) => (path === "/main.js" ? outputFiles[0].text : bytes),
-});
+const [{ outputFiles }, browser] = await Promise.all([
+  bundling,
+  startChromium(undefined, { serviceWorkers: "block" }),
+]);
+const site = await serveSite();
 after(() => browser.close());
 after(site.stop);
 
 async function openApp(t, name, kind) {
   const page = await browser.newPage();
+  await page.route("**/page.js", (route) =>
+    route.fulfill({ contentType: "text/javascript", body: outputFiles[0].text }),
+  );
   const errors = [];
   page.on("pageerror", (error) => errors.push(error.message));
   page.on("console", (log) => log.type() === "error" && !/404/.test(log.text()) && errors.push(log.text()));
@@ -39,17 +43,18 @@ async function openApp(t, name, kind) {
   };
   const load = async (id) => {
     await page.goto(`${site.url}/blank.html`);
-    await page.evaluate(async (given) => (await import("/main.js")).start(...given), [name, kind]);
+    await page.evaluate(async (given) => (await import("/page.js")).start(...given), [name, kind]);
     if (id) await page.evaluate((id) => runtime.threads.switchToThread(id), id);
   };
   await load();
-  return { run: (expression) => page.evaluate(expression), becomes, load };
+  return { page, run: (expression) => page.evaluate(expression), becomes, load };
 }
 
 for (const kind of ["local", "ai-sdk"]) {
   test(`the ${kind} runtime has its branches, selection, feedback and deletions after a reload`, async (t) => {
-    const { run, becomes, load } = await openApp(t, kind, kind);
-    const stored = (count) => becomes("store.stats().then((stats) => stats.messages)", count);
+    const { page, run, becomes, load } = await openApp(t, "default", kind);
+    const stored = (count) =>
+      becomes("store.listSessions().then((page) => page.sessions[0]?.stored_count)", count);
     await run("runtime.thread.append('first')");
     await stored(2);
     const id = await run("runtime.threads.mainItem.getState().remoteId");
@@ -83,8 +88,13 @@ for (const kind of ["local", "ai-sdk"]) {
     await becomes("shown()", ["first 1/2", ...replies]);
     await load(id);
     await becomes("shown()", ["first 1/2", ...replies]);
-    await becomes("store.search('third').then((page) => page.results.map((hit) => hit.state))", ["removed"]);
+    await becomes(
+      `store.search("third", { session_id: "${id}" }).then((page) => page.results.map((hit) => hit.state))`,
+      ["removed"],
+    );
     await becomes("store.check().then((report) => report.problems)", []);
+    await page.goto(`${site.url}/#/chat/${id}`);
+    await page.getByRole("region", { name: "Transcript" }).getByText("answer 8").waitFor();
   });
 
   test(`the ${kind} runtime lists, opens, renames, archives and deletes another app's chat`, async (t) => {

@@ -101,6 +101,8 @@ var writes = []write{
 	{target: "POST " + sessionS + "/messages?parent_id=a",
 		body: `{"messages":[{"id":"x","role":"user","content":"data:image/png;base64,` + strings.Repeat("A", 9000) + `"}]}`},
 	{target: "PUT " + sessionS + "/messages", body: `{"expected_version":"VERSION","messages":[{"id":"a","role":"user","content":"a"},` + turnX + `]}`},
+	{target: "PATCH " + sessionS + "/messages", body: `{"after":"a","seen":[{"id":"b","role":"assistant","content":"b"}],
+		"messages":[{"id":"b","role":"assistant","content":"revised"},` + turnX + `]}`},
 	{target: "POST " + sessionS + "/rewind", body: `{"message_id":"b"}`},
 	{target: "POST " + sessionS + "/compact", body: `{"through":"b","messages":[` + turnX + `]}`},
 	{target: "POST " + sessionS + "/restore"},

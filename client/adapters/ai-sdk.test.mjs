@@ -86,6 +86,7 @@ for (const [name, store] of Object.entries(stores)) {
       const tab = await openTab(store, "same");
       await writesNothing(() => tab.stored.save([]));
       assert.deepEqual(await tab.ask("Where?", "Gion 😀"), { stale: false });
+      assert.deepEqual(tab.stored.messages, tab.chat.messages);
       const again = await loadChat(store, "same");
       assert.deepEqual(again.messages, JSON.parse(JSON.stringify(tab.chat.messages)));
       await writesNothing(() => tab.stored.save(tab.chat.messages));

@@ -63,8 +63,8 @@ const asJson = (message: UIMessage): UIMessage => JSON.parse(JSON.stringify(mess
 /** One client's copy of a chat. It remembers what it has seen, and saves only what the app changes. */
 class StoredChat<M extends UIMessage = UIMessage> {
   readonly id: string;
-  /** The transcript as it was loaded. */
-  readonly messages: M[];
+  /** The transcript as it was loaded or last saved, so that a component that mounts again goes on from there. */
+  messages: M[];
   readonly #store: Chatkeep;
   readonly #lead: Row[];
   readonly #inTurn = inTurn();
@@ -94,6 +94,7 @@ class StoredChat<M extends UIMessage = UIMessage> {
       this.#copies.set(message, copy);
       return copy;
     });
+    if (messages.length > 0 || confirm_empty_truncate) this.messages = [...messages];
     return this.#inTurn(async () => {
       await this.#save(copies, streaming, confirm_empty_truncate);
       return { stale: this.#stale };
