@@ -1,5 +1,6 @@
 // sql.mjs on the official SQLite, in OPFS through its fastest VFS.
 import init from "@sqlite.org/sqlite-wasm";
+import { gatheringWrites } from "../../client/thread/gather.ts";
 import { SqlStore } from "./sql.mjs";
 
 const TUNING = `
@@ -28,7 +29,8 @@ async function open(tuned, module) {
   const sqlite = await init({
     instantiateWasm: (imports, ready) => ready(new WebAssembly.Instance(module, imports)),
   });
-  const pool = await sqlite.installOpfsSAHPoolVfs({ initialCapacity: 3 });
+  const install = () => sqlite.installOpfsSAHPoolVfs({ initialCapacity: 3 });
+  const pool = await (tuned ? gatheringWrites(install) : install());
   const db = new pool.OpfsSAHPoolDb("/bench.db");
   if (tuned) db.exec(TUNING);
   const prepared = new Map();
