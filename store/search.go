@@ -145,7 +145,13 @@ func matchedRows(t indexTable) string {
 }
 
 var (
-	bestRows   = `SELECT m.seq, bm25(message_index), length(m.body)` + matchedRows(messageIndex) + ` ORDER BY i.rowid DESC LIMIT ?10`
+	// The index keeps no lengths, so bm25 cannot prefer the shorter of two messages by itself. This
+	// ranks as dividing by the eighth root of the length would.
+	bestRows = `
+		SELECT seq, b * b * b * b * b * b * b * b / (bytes + 200) AS score FROM (
+			SELECT m.seq, bm25(message_index) AS b, length(m.body) AS bytes` + matchedRows(messageIndex) + `
+			ORDER BY i.rowid DESC LIMIT ?10)
+		ORDER BY score DESC, seq DESC LIMIT ?11`
 	newestRows = `SELECT m.seq, m.timestamp` + matchedRows(messageIndex) + `
 		AND (m.timestamp, m.seq) < (?10, ?11) ORDER BY m.timestamp DESC, m.seq DESC LIMIT ?12`
 	longRows = `SELECT m.seq, m.timestamp` + matchedRows(longIndex)
@@ -187,12 +193,15 @@ func (f *finder) best(from, through int64, limit int, cursor []float64) (page []
 	}
 	for {
 		var window []candidate
-		oldest := int64(0)
+		// Unless the page ends inside the window, this is all of it.
+		oldest, wanted := through, min(skip+limit+1, rankWindow)
+		if f.scan {
+			wanted = rankWindow // some may no longer match
+		}
 		f.query(bestRows,
 			func(r sqlite.Row) {
-				oldest = r.Int(0)
-				window = append(window, candidate{oldest, relevance(r.Float(1), r.Int(2))})
-			}, f.args(from, through, rankWindow)...)
+				oldest, window = min(oldest, r.Int(0)), append(window, candidate{r.Int(0), r.Float(1)})
+			}, f.args(from, through, rankWindow, wanted)...)
 		full := len(window) == rankWindow && f.indexed > 0
 		if first {
 			window = f.withOthers(window, from, through, 0)
