@@ -222,12 +222,6 @@ func (f *finder) best(from, through int64, limit int, cursor []float64) (page []
 	}
 }
 
-// relevance divides a score by the eighth root of a body's size. The index keeps no lengths, so
-// bm25, for which lower is better, cannot prefer the shorter of two messages by itself.
-func relevance(bm25 float64, bytes int64) float64 {
-	return -bm25 / math.Sqrt(math.Sqrt(math.Sqrt(float64(bytes)+200)))
-}
-
 // newest returns a page by time, after a candidate.
 func (f *finder) newest(from, through int64, limit int, after candidate) (page []candidate, next string) {
 	f.query(newestRows,
