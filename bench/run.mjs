@@ -88,6 +88,7 @@ console.log(`Milliseconds unless named: the median, and the 99th percentile in b
 for (const host of options.hosts) {
   const subjects = options.alone ? HOSTS[host].slice(0, 1) : HOSTS[host];
   for (const history of options.histories) {
+    if (host === "encrypted" && !history.generated && options.hosts.length > 1) continue; // to save time
     for await (const row of measure(subjects, history, options.samples)) {
       console.log(formatRow(host, history, row));
     }
