@@ -69,7 +69,8 @@ run_tests() {
   step "testing Go"
   go test ./...
   step "testing JavaScript, Chromium, Firefox and workerd"
-  node --test --test-reporter=spec '**/*.test.mjs'
+  # Much of a browser test is waiting, so more files run at once than there are cores.
+  node --test --test-concurrency=3 --test-reporter=spec '**/*.test.mjs'
 }
 
 soak() {
