@@ -69,7 +69,7 @@ export class Driver {
     assert.equal(status, 200, `${line} answered ${status} ${text.slice(0, 300)}`);
     assert.match(type, /^application\/json/);
     const reply = JSON.parse(text);
-    if (line.includes(" /api/")) assertDescribed(line, reply); // the rest are the tests' own controls
+    if (!line.includes(" /api/probe")) assertDescribed(line, reply); // that one is the tests' own
     return reply;
   }
 

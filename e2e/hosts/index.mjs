@@ -10,12 +10,15 @@
 //   close()
 //   url, token                             on a network host
 
+const BROWSER_TOPICS = ["changes", "closing", "drafts", "founding", "resending"];
+
 const HOSTS = {
   native: { network: true },
   chromium: { network: false },
-  encrypted: { network: false },
-  // Unless it is asked for by name, it runs only the topics that lean on the browser.
-  firefox: { network: false, core: ["changes", "closing", "drafts", "founding", "resending"] },
+  // Unless they are asked for by name, these two run only the topics that lean on the browser.
+  // Node runs every topic on the module that an encrypted store uses.
+  encrypted: { network: false, core: [...BROWSER_TOPICS, "importing", "searching", "trash"] },
+  firefox: { network: false, core: BROWSER_TOPICS },
   node: { network: false },
   workerd: { network: true },
 };
