@@ -2,6 +2,8 @@
 import { readFileSync } from "node:fs";
 
 const LONG_SHARE = 0.1;
+/** The long session must fit in one request to a Worker. */
+const LONG_MOST = 20_000;
 const TURNS = 20;
 const START = 1750000000;
 
@@ -68,7 +70,7 @@ export function fileMessageMaker(file) {
 export function* history(size, message = messageMaker(1)) {
   let time = START;
   for (let made = 0, n = 0; made < size; n++) {
-    const length = Math.min(size - made, n === 0 ? Math.ceil(size * LONG_SHARE) : TURNS);
+    const length = Math.min(size - made, n === 0 ? Math.min(Math.ceil(size * LONG_SHARE), LONG_MOST) : TURNS);
     const started_at = time;
     const messages = Array.from({ length }, (_, i) => ({ id: ++made, timestamp: ++time, ...message(i) }));
     for (let i = 0; n === 0 && i < RARE_COUNT; i++) {

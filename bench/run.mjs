@@ -45,7 +45,7 @@ function readOptions() {
   const text = (value) => ({ type: "string", default: value });
   const { values } = parseArgs({
     options: {
-      hosts: text(Object.keys(HOSTS).join()),
+      hosts: text("chromium,workerd,native"),
       histories: text(defaultHistories()),
       operations: { type: "string" },
       samples: text("1000"),
@@ -75,6 +75,8 @@ function printDownload() {
   console.log(`WebAssembly, gzipped, in MB: ${sizes.join(", ")}`);
 }
 
+process.setMaxListeners(0); // each subject removes its folders at the exit
+
 let options;
 try {
   options = readOptions();
@@ -88,7 +90,6 @@ console.log(`Milliseconds unless named: the median, and the 99th percentile in b
 for (const host of options.hosts) {
   const subjects = options.alone ? HOSTS[host].slice(0, 1) : HOSTS[host];
   for (const history of options.histories) {
-    if (host === "encrypted" && !history.generated && options.hosts.length > 1) continue; // to save time
     for await (const row of measure(subjects, history, options.samples)) {
       console.log(formatRow(host, history, row));
     }
