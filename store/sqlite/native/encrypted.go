@@ -2,7 +2,6 @@ package native
 
 import (
 	"errors"
-	"time"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/vfs"
@@ -39,10 +38,5 @@ func unlock(path, passphrase string) (secrets *seal.Secrets, err error) {
 	if passphrase == "" {
 		return nil, seal.RefuseSealed(file.(vfs.File))
 	}
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-		secrets, err = seal.Unlock(file.(vfs.File), passphrase)
-		if !errors.Is(Classify(err), sqlite.ErrBusy) || time.Now().After(deadline) {
-			return secrets, err
-		}
-	}
+	return seal.Unlock(file.(vfs.File), passphrase)
 }

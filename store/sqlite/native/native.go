@@ -57,7 +57,12 @@ func openFile(path, passphrase string) (sqlite.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	// SQLite does not wait for every lock that two connections need when they set up one new file.
 	c, err := openAnnounced(path, passphrase)
+	for deadline := time.Now().Add(patience); errors.Is(err, sqlite.ErrBusy) && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+		c, err = openAnnounced(path, passphrase)
+	}
 	if err != nil {
 		release()
 		return nil, err

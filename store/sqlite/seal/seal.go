@@ -142,7 +142,7 @@ func create(file vfs.File, passphrase string) (*Secrets, error) {
 	defer file.Unlock(vfs.LOCK_NONE) //nolint:errcheck // closing the file unlocks it too
 	for _, lock := range []vfs.LockLevel{vfs.LOCK_SHARED, vfs.LOCK_RESERVED} {
 		if err := file.Lock(lock); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w: %w", sqlite.ErrBusy, err) // a VFS's own errors have no public code
 		}
 	}
 	if size, err := file.Size(); err != nil {
