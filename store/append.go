@@ -97,15 +97,9 @@ func (tx *tx) appendAtHead(s *session, inputs []input, ids []string) {
 			continue
 		}
 		m := tx.newRow(s, in)
-		m.parentSeq, m.prev = s.head, s.lastLive
 		in.content = tx.screen(s, &m, in.content)
-		tx.insert(s, &m, "", tx.pack(m.seq, in.body))
-		if m.role == "user" && !s.previewLive && !hidden(in.body) {
-			s.Preview, s.previewLive = previewOf(in.body), true
-		}
-		s.countStored(&m)
-		s.countLive(&m)
-		s.head, s.HeadID, s.stamps.Head, ids[i] = m.seq, m.id, m.stamp, m.id
+		tx.insertAtHead(s, &m, in.body, tx.pack(m.seq, in.body))
+		s.stamps.Head, ids[i] = m.stamp, m.id
 		if added != nil {
 			added[m.id] = true
 		}
@@ -113,6 +107,18 @@ func (tx *tx) appendAtHead(s *session, inputs []input, ids []string) {
 	s.detachedAt, s.headWanted = 0, ""
 	s.setVersion(tx.position())
 	tx.saveTranscript(s)
+}
+
+// insertAtHead writes a live row below the head, and makes it the head. The caller saves the session.
+func (tx *tx) insertAtHead(s *session, m *row, body, packed string) {
+	m.parentSeq, m.prev = s.head, s.lastLive
+	tx.insert(s, m, "", packed)
+	if m.role == "user" && !s.previewLive && !hidden(body) {
+		s.Preview, s.previewLive = previewOf(body), true
+	}
+	s.countStored(m)
+	s.countLive(m)
+	s.head, s.HeadID = m.seq, m.id
 }
 
 // append is the general case: on another branch, or in an ended session.

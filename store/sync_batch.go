@@ -199,7 +199,9 @@ func (tx *tx) receive(b batch, source int64) (missing []string, err error) {
 		if err := r.cleanForSync(tx); err != nil {
 			return nil, AsError(err).With("the sync batch was refused: session %.300q: %v", r.Session.ID, err)
 		}
-		tx.merge(r, source)
+		if !tx.mergeAppend(r, source) {
+			tx.merge(r, source)
+		}
 	}
 	return nil, nil
 }
