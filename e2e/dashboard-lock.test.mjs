@@ -45,3 +45,19 @@ test("a history is encrypted, unlocked, given a new passphrase and locked in eve
   );
   assert.doesNotMatch(kept, /of two/);
 });
+
+test("the passphrase dialog does not take the focus back from the field that is being typed in", async (t) => {
+  const { page, go } = await visit(t);
+  await go("#/settings");
+  const focused = await page
+    .getByRole("button", { name: "Encrypt this history" })
+    .evaluate(async (button) => {
+      button.click();
+      await null; // the dialog is drawn, and not yet painted
+      const first = document.activeElement.name;
+      document.querySelector("[name=again]").focus();
+      await new Promise((resolve) => setTimeout(resolve, 200));
+      return [first, document.activeElement.name];
+    });
+  assert.deepEqual(focused, ["new", "again"]);
+});

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Problem } from "../ui/problem.tsx";
 
 /** `onSubmit` reads the fields by name. What it throws is shown. */
@@ -41,7 +41,7 @@ const shortest = 8;
 /** Any field but "current" is for a new passphrase. The `first` takes the focus. */
 export function PassphraseField(props: { label: string; name: string; hint?: string; first?: boolean }) {
   const input = useRef<HTMLInputElement>(null);
-  useEffect(() => void (props.first && input.current?.focus()), []);
+  useLayoutEffect(() => void (props.first && input.current?.focus()), []);
   const current = props.name === "current";
   return (
     <label class="field">
