@@ -31,7 +31,11 @@ func (s *Store) Amend(sessionID string, a Amendment) (Written, error) {
 	if err != nil {
 		return Written{}, err
 	}
-	return s.rearrange(sessionID, func(e *edit) (Written, error) { return e.amend(a, seen, inputs) })
+	var near []string
+	if a.After != "" {
+		near = slices.Concat([]string{a.After}, idsIn(seen), idsIn(inputs))
+	}
+	return s.rearrange(sessionID, near, func(e *edit) (Written, error) { return e.amend(a, seen, inputs) })
 }
 
 func (e *edit) amend(a Amendment, seen, inputs []input) (Written, error) {

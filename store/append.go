@@ -59,7 +59,13 @@ func (tx *tx) append(sessionID string, inputs []input, o AppendOptions) (Written
 		tx.appendAtHead(s, inputs, ids)
 		return withIDs(s.written(), ids), nil
 	}
-	return tx.edit(tx.find(sessionID)).append(inputs, ids, o.ParentID)
+	near := idsIn(inputs)
+	if o.ParentID != nil {
+		if near = append(near, *o.ParentID); *o.ParentID == "" {
+			near = nil
+		}
+	}
+	return tx.editNear(tx.find(sessionID), near).append(inputs, ids, o.ParentID)
 }
 
 // recognise returns the id of the row that holds each message, or "" for a new one.

@@ -109,7 +109,7 @@ func (tx *tx) startDraft(s *session, m *row, id string, p DraftPatch, ops []json
 	if m == nil {
 		written, err = tx.append(s.ID, []input{first}, AppendOptions{ParentID: p.ParentID})
 	} else {
-		e := tx.edit(tx.find(s.ID))
+		e := tx.editNear(tx.find(s.ID), []string{id})
 		n := e.node(m.seq)
 		if err = e.checkUnredacted(e.session, &n.row, first.body); err == nil {
 			e.supersede(n, version{e.stamp(e.session), first.progress, first.content})
@@ -175,7 +175,7 @@ func (s *Store) SealDraft(sessionID, messageID string, final json.RawMessage, g 
 				err = tx.seal(found, m, in.content)
 			}
 		case final != nil:
-			e := tx.edit(found)
+			e := tx.editNear(found, []string{messageID})
 			if err = e.revise(e.node(m.seq), in.content); err == nil {
 				e.commit()
 			}

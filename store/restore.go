@@ -5,7 +5,7 @@ import "slices"
 // Restore makes a message live, on the branch to its newest leaf, and lifts any compaction that
 // covers it. The id names one row exactly, so that an earlier version can be restored.
 func (s *Store) Restore(sessionID, messageID string, g Guard) (Written, error) {
-	return s.rearrange(sessionID, func(e *edit) (Written, error) {
+	return s.rearrange(sessionID, nil, func(e *edit) (Written, error) {
 		if err := g.check(e.session); err != nil {
 			return Written{}, err
 		}
@@ -35,7 +35,7 @@ func (e *edit) showBranchOf(n *node) {
 
 // RemoveMessage takes one message out of the transcript. It becomes [Removed], and its children stay.
 func (s *Store) RemoveMessage(sessionID, messageID string, g Guard) (Written, error) {
-	return s.rearrange(sessionID, func(e *edit) (Written, error) {
+	return s.rearrange(sessionID, []string{messageID}, func(e *edit) (Written, error) {
 		if err := g.check(e.session); err != nil {
 			return Written{}, err
 		}

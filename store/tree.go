@@ -13,6 +13,7 @@ type tree struct {
 	overlays    []*overlay // oldest first
 	overlayByID map[string]*overlay
 	head        *node // nil when nothing is live
+	before      int64 // in a tail: the live row before its first
 }
 
 // node is a message in a tree.
@@ -167,7 +168,7 @@ func (t *tree) places() ([]*node, func(*node) place) {
 		placed[n] = place{state: Compacted}
 	}
 	live := l.live()
-	var prev int64
+	prev := t.before
 	for _, n := range live {
 		placed[n], prev = place{Live, prev}, n.seq
 	}

@@ -17,6 +17,8 @@ type edit struct {
 	touched bool
 	// liveTouched says the same of a live row.
 	liveTouched bool
+	// above is set if the tree is a tail. It has the preview, and what the other rows add to the counts.
+	above *derived
 }
 
 // edit reads the tree of a session. It reads no bodies.
@@ -25,21 +27,29 @@ func (tx *tx) edit(s *session) *edit {
 		return &edit{tx: tx, session: s, tree: &tree{byID: map[string]*node{}}} // not saved yet
 	}
 	e := &edit{tx: tx, session: s, tree: tx.overlaysOf(s)}
-	var nodes []*node
-	tx.query(`SELECT `+rowColumns+` FROM messages WHERE session = ?`, func(r sqlite.Row) {
+	e.link(tx.readNodes(`SELECT `+rowColumns+` FROM messages WHERE session = ?`, s.key))
+	return e
+}
+
+// readNodes runs a query for rowColumns, and returns the rows oldest first.
+func (tx *tx) readNodes(sql string, args ...any) (nodes []*node) {
+	tx.query(sql, func(r sqlite.Row) {
 		n := new(node)
 		n.scan(r)
 		nodes = append(nodes, n)
-	}, s.key)
+	}, args...)
 	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Compare(a.seq, b.seq) })
+	return nodes
+}
 
+// link adds stored rows to the tree, and finds its head.
+func (e *edit) link(nodes []*node) {
 	for _, n := range nodes {
 		n.parent = e.node(n.parentSeq)
 		e.add(n)
 	}
 	e.findOverlayEnds()
-	e.tree.head = e.node(s.head)
-	return e
+	e.tree.head = e.node(e.session.head)
 }
 
 // overlaysOf returns a tree with a session's overlays, and no nodes yet.
@@ -191,14 +201,20 @@ func (e *edit) derive(live []*node) {
 	if head := e.tree.head; head != nil {
 		s.head, s.HeadID = head.seq, head.id
 	}
-	s.MessageCount, s.StoredCount, s.ToolCallCount = 0, 0, 0
-	s.LastActive = s.StartedAt
-	s.setUsage(usage{}.plus(s.base))
+	above := e.above
+	if above == nil {
+		above = &derived{lastActive: s.StartedAt, usage: usage{}.plus(s.base)}
+	}
+	s.MessageCount, s.StoredCount, s.ToolCallCount, s.LastActive = above.live, above.stored, above.toolCalls, above.lastActive
+	s.setUsage(above.usage)
 	for _, n := range e.nodes {
 		s.countStored(&n.row)
 	}
 	for _, n := range live {
 		s.countLive(&n.row)
+	}
+	if above.previewLive {
+		return
 	}
 	// A chat that was rewound to nothing keeps a preview, so that it never looks empty.
 	if s.Preview, s.previewLive = e.previewAmong(live); !s.previewLive {
@@ -273,13 +289,14 @@ func (s *session) derived() derived {
 	}
 }
 
-// rearrange runs change on the tree of a session that is not in the trash.
-func (s *Store) rearrange(sessionID string, change func(*edit) (Written, error)) (Written, error) {
+// rearrange runs change on the tree of a session that is not in the trash. If near names the only
+// messages that the change concerns, that may be a tail.
+func (s *Store) rearrange(sessionID string, near []string, change func(*edit) (Written, error)) (Written, error) {
 	return update(s, func(tx *tx) (Written, error) {
 		found, err := tx.writable(sessionID)
 		if err != nil {
 			return Written{}, err
 		}
-		return change(tx.edit(found))
+		return change(tx.editNear(found, near))
 	})
 }

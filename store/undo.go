@@ -79,7 +79,7 @@ func (t *tree) holds(old *node) bool {
 // Undo takes back the session's last rewind, replace or compaction, and the next time the one before.
 // Turns that were added after an undone rewind become [Rewound].
 func (s *Store) Undo(sessionID string, g Guard) (Written, error) {
-	return s.rearrange(sessionID, func(e *edit) (Written, error) {
+	return s.rearrange(sessionID, nil, func(e *edit) (Written, error) {
 		if err := g.check(e.session); err != nil {
 			return Written{}, err
 		}
