@@ -48,6 +48,7 @@ type ImportOptions struct {
 func (s *Store) Import(records []Record, o ImportOptions) ([]Outcome, error) {
 	return update(s, func(tx *tx) ([]Outcome, error) {
 		outcomes := make([]Outcome, len(records))
+		tx.holdsTitles = true
 		for i, r := range records {
 			r.purges, r.trashSeen, r.absent = nil, nil, false
 			if err := r.clean(tx); err != nil {
@@ -56,6 +57,7 @@ func (s *Store) Import(records []Record, o ImportOptions) ([]Outcome, error) {
 				outcomes[i] = tx.importRecord(&r, o)
 			}
 		}
+		tx.writeTitles()
 		tx.indexIfBehind()
 		return outcomes, nil
 	})

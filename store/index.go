@@ -104,12 +104,12 @@ func (tx *tx) writeDocument(t indexTable, command any, rowid int64, texts iter.S
 	switch values := tx.document(texts); len(values) {
 	case 0:
 	case 1:
-		tx.exec(t.insert, command, rowid, values[0])
+		tx.exec(t.insert, command, rowid, blob(values[0])) // as text, a host would decode it and encode it again
 	default:
 		args := make([]any, 2+longIndex.width)
 		args[0], args[1] = command, rowid
 		for i, value := range values {
-			args[2+i] = value
+			args[2+i] = blob(value)
 		}
 		tx.exec(longIndex.insert, args...)
 	}
@@ -136,10 +136,27 @@ func (tx *tx) unindex(seqs ...int64) {
 func (tx *tx) indexTitle(s *session, title string) {
 	if title != s.savedTitle {
 		tx.ensureRecipe()
-		tx.writeDocument(titleIndex, "delete", s.key, fulltext.One(s.savedTitle))
-		tx.writeDocument(titleIndex, nil, s.key, fulltext.One(title))
-		s.savedTitle = title
+		tx.retitled = append(tx.retitled, retitling{s.key, s.savedTitle, title})
+		if s.savedTitle = title; !tx.holdsTitles {
+			tx.writeTitles()
+		}
 	}
+}
+
+// retitling is a change of title that has yet to reach the index.
+type retitling struct {
+	key      int64
+	old, new string
+}
+
+// writeTitles ends any holding of titles. Saving a session has FTS5 write out what it has gathered,
+// so each of an import's titles would otherwise get a segment to itself.
+func (tx *tx) writeTitles() {
+	for _, r := range tx.retitled {
+		tx.writeDocument(titleIndex, "delete", r.key, fulltext.One(r.old))
+		tx.writeDocument(titleIndex, nil, r.key, fulltext.One(r.new))
+	}
+	tx.retitled, tx.holdsTitles = nil, false
 }
 
 // bodies yields the seq and the body of each row in a range, holding few in memory at once.

@@ -178,8 +178,8 @@ func (f *finder) page(limit int, cursor []float64) *SearchPage {
 	} else {
 		found, page.NextCursor = f.best(from, through, limit, cursor)
 	}
-	for _, c := range found {
-		page.Results = append(page.Results, f.hit(c))
+	for some := range slices.Chunk(found, indexStepBytes/maxInlineBytes) {
+		page.Results = append(page.Results, f.hits(some)...)
 	}
 	return page
 }
@@ -275,26 +275,34 @@ func (f *finder) withOthers(found []candidate, from, through int64, weight float
 	return found
 }
 
-func (f *finder) hit(c candidate) (h Hit) {
-	if c.id < 0 {
-		f.query(`SELECT id, title, last_active FROM sessions WHERE key = ?`, func(r sqlite.Row) {
-			h.SessionID, h.Title, h.Timestamp = r.Text(0), r.Text(1), r.Float(2)
-		}, -c.id)
-		h.Snippet, h.Matches = f.wanted.Snippet(fulltext.One(h.Title))
-		return h
+// hits reads candidates, and cuts their snippets.
+func (f *finder) hits(found []candidate) []Hit {
+	ids := make([]int64, len(found))
+	for i, c := range found {
+		ids[i] = c.id
 	}
-	var body string
+	hits, texts := make([]Hit, len(found)), make([]string, len(found))
 	f.query(`
-		SELECT s.id, m.id, s.title, m.role, m.state, m.timestamp, m.body
-		FROM messages m CROSS JOIN sessions s ON s.key = m.session WHERE m.seq = ?`,
+		SELECT j.key, s.id, m.id, s.title, m.role, m.state, coalesce(m.timestamp, s.last_active), m.body
+		FROM json_each(?) j LEFT JOIN messages m ON m.seq = j.value CROSS JOIN sessions s ON s.key = coalesce(m.session, -j.value)`,
 		func(r sqlite.Row) {
-			c := columns{row: r}
-			h.SessionID, h.MessageID, h.Title, h.Role = c.text(), c.text(), c.text(), c.text()
-			h.State, h.Timestamp, body = stateOf(c.int()), c.float(), c.text()
-		}, c.id)
-	if body = f.unpack(body); f.scan {
-		body, _ = f.grown(c.id, body)
+			i := r.Int(0)
+			hits[i] = Hit{SessionID: r.Text(1), MessageID: r.Text(2), Title: r.Text(3), Role: r.Text(4), Timestamp: r.Float(6)}
+			if texts[i] = r.Text(7); ids[i] > 0 {
+				hits[i].State = stateOf(r.Int(5))
+			}
+		}, numbers(ids))
+	for i, id := range ids {
+		h := &hits[i]
+		if id < 0 {
+			h.Snippet, h.Matches = f.wanted.Snippet(fulltext.One(h.Title))
+			continue
+		}
+		body := f.unpack(texts[i])
+		if f.scan {
+			body, _ = f.grown(id, body)
+		}
+		h.Snippet, h.Matches = f.wanted.Snippet(fulltext.Texts(body))
 	}
-	h.Snippet, h.Matches = f.wanted.Snippet(fulltext.Texts(body))
-	return h
+	return hits
 }

@@ -92,11 +92,11 @@ const pageColumns = `m.seq, m.parent, m.prev, m.id, m.origin_id, m.role, m.times
 
 func scanPageRows(rows *[]pageRow) func(sqlite.Row) {
 	return func(r sqlite.Row) {
-		c := columns{row: r}
-		m := pageRow{seq: c.int(), parent: c.int(), next: c.int()}
-		m.ID, m.OriginID, m.Role, m.Timestamp = c.text(), c.text(), c.text(), c.float()
-		m.Revision, m.State, m.progress, m.Body = c.count(), stateOf(c.int()), progress(c.int()), c.bytes()
-		*rows = append(*rows, m)
+		*rows = append(*rows, pageRow{})
+		m := &(*rows)[len(*rows)-1]
+		m.seq, m.parent, m.next, m.ID, m.OriginID, m.Role = r.Int(0), r.Int(1), r.Int(2), r.Text(3), r.Text(4), r.Text(5)
+		m.Timestamp, m.Revision, m.State, m.progress = r.Float(6), int(r.Int(7)), stateOf(r.Int(8)), progress(r.Int(9))
+		m.Body = rawjson.Bytes(r.Text(10))
 	}
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -26,6 +25,9 @@ type tx struct {
 	stamped, folded bool
 	// scratch holds the last document that was prepared for the index.
 	scratch []byte
+	// retitled waits for writeTitles, if holdsTitles is set.
+	retitled    []retitling
+	holdsTitles bool
 	// rescheduled says that upkeep may now be due at another time.
 	rescheduled bool
 	// erased says that text was erased, and must now leave the disk.
@@ -216,9 +218,5 @@ func (c *columns) stamp() Stamp   { return Stamp(c.int()) }
 func (c *columns) usage() usage   { return usage{c.int(), c.int(), c.float()} }
 
 func (c *columns) bytes() []byte {
-	c.next++
-	if b := c.row.Bytes(c.next - 1); len(b) > 0 {
-		return slices.Clone(b)
-	}
-	return nil
+	return blob(c.text())
 }

@@ -98,6 +98,8 @@ export class Arguments {
 const encoder = new TextEncoder();
 /** Room that is kept for the tag that ends a buffer. */
 const endBytes = 5;
+/** Up to this size a loop copies faster than a view can be made. */
+const shortBytes = 40;
 
 /** Writes results into a buffer of the module's. A row that overflows it is only measured. */
 export class Rows {
@@ -129,11 +131,13 @@ export class Rows {
     if (this.#put(tagFloat, 8)) this.#memory.view.setFloat64(this.#at - 8, value, true);
   }
 
-  bytes(value: Uint8Array): void {
-    const start = this.#at + 1;
-    if (!this.#put(tagBlob, 4 + value.length)) return;
-    this.#memory.view.setUint32(start, value.length, true);
-    this.#memory.bytes.set(value, start + 4);
+  bytes(from: Uint8Array, address = 0, size = from.length): void {
+    if (!this.#put(tagBlob, 4 + size)) return;
+    const { view, bytes } = this.#memory;
+    const start = this.#at - size;
+    view.setUint32(start - 4, size, true);
+    if (size > shortBytes) bytes.set(from.subarray(address, address + size), start);
+    else for (let i = 0; i < size; i++) bytes[start + i] = from[address + i];
   }
 
   text(value: string): void {

@@ -137,7 +137,8 @@ export class SqliteEngine implements Engine {
         else if (tag === tagNull) rows.null();
         else {
           const address = c.sqlite3_column_blob(statement, column);
-          rows.bytes(this.#heap.range(address, c.sqlite3_column_bytes(statement, column)));
+          const size = c.sqlite3_column_bytes(statement, column);
+          rows.bytes(this.#heap.bytes, address >>> 0, size);
         }
       }
       this.#rowWaiting = !rows.endRow();

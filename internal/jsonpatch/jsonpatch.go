@@ -47,7 +47,9 @@ type Op struct {
 	Append bool
 }
 
-var unescape = strings.NewReplacer("~1", "/", "~0", "~")
+func unescape(token string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~")
+}
 
 // Apply carries out an operation. After an error, the document may be partly changed.
 func (d *Document) Apply(op Op) error {
@@ -60,7 +62,7 @@ func (d *Document) Apply(op Op) error {
 	}
 	v := &d.root
 	for _, step := range steps {
-		child, added, err := v.child(unescape.Replace(step))
+		child, added, err := v.child(unescape(step))
 		if err != nil {
 			return fmt.Errorf("its path %.200q %w", op.Path, err)
 		}

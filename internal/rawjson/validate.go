@@ -158,7 +158,8 @@ func (v *validator) string() bool {
 	}
 }
 
-// Most of a message is text, which the two functions below pass eight bytes at a time:
+// Most of a message is text, which the two functions below pass in words of eight bytes, and four
+// words at a turn, since Go compiles a turn of a loop to slow WebAssembly:
 // https://graphics.stanford.edu/~seander/bithacks.html#ValueInWord
 const (
 	ones  = 0x0101010101010101
@@ -167,11 +168,18 @@ const (
 
 // plainEnd returns the index, from i on, of the first quote, backslash, control character or byte beyond ASCII.
 func plainEnd(src string, i int) int {
-	for b := Bytes(src); i+8 <= len(b); i += 8 {
-		w := binary.LittleEndian.Uint64(b[i:])
-		if (w|(w-ones*' ')|((w^ones*'"')-ones)|((w^ones*'\\')-ones))&highs != 0 {
+	b := Bytes(src)
+	has := func(b []byte) uint64 {
+		w := binary.LittleEndian.Uint64(b)
+		return (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & highs
+	}
+	for ; i+32 <= len(b); i += 32 {
+		if b := (*[32]byte)(b[i:]); has(b[:])|has(b[8:])|has(b[16:])|has(b[24:]) != 0 {
 			break
 		}
+	}
+	for i+8 <= len(b) && has(b[i:]) == 0 {
+		i += 8
 	}
 	for i < len(src) && src[i]-' ' < utf8.RuneSelf-' ' && src[i] != '"' && src[i] != '\\' {
 		i++
@@ -185,10 +193,15 @@ func IndexByte(src string, c byte) int {
 		return strings.IndexByte(src, c)
 	}
 	i := 0
-	for b, all := Bytes(src), ones*uint64(c); i+8 <= len(b); i += 8 {
-		if w := binary.LittleEndian.Uint64(b[i:]) ^ all; (w-ones)&^w&highs != 0 {
+	b, all := Bytes(src), ones*uint64(c)
+	has := func(b []byte) uint64 { w := binary.LittleEndian.Uint64(b) ^ all; return (w - ones) &^ w & highs }
+	for ; i+32 <= len(b); i += 32 {
+		if b := (*[32]byte)(b[i:]); has(b[:])|has(b[8:])|has(b[16:])|has(b[24:]) != 0 {
 			break
 		}
+	}
+	for i+8 <= len(b) && has(b[i:]) == 0 {
+		i += 8
 	}
 	for ; i < len(src); i++ {
 		if src[i] == c {

@@ -68,7 +68,13 @@ func (w *window) offset() int64 { return max(0, w.loaded-int64(w.raw.Buffered()+
 func (w *window) text() string { return rawjson.View(w.buf[w.start:]) }
 
 func (w *window) advance(n int) {
-	w.line += strings.Count(w.text()[:n], "\n")
+	for text := w.text()[:n]; ; w.line++ {
+		i := rawjson.IndexByte(text, '\n')
+		if i < 0 {
+			break
+		}
+		text = text[i+1:]
+	}
 	w.start += n
 }
 

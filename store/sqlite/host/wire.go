@@ -67,6 +67,9 @@ type row struct {
 	buf []byte
 	// cells holds where each column's tag is.
 	cells []int
+	// end is where the row ends, and copied its bytes once a text has been asked for.
+	end    int
+	copied string
 }
 
 // scan calls each for the rows in buf. If more are to come, need is the room that the next one takes.
@@ -82,12 +85,13 @@ func (r *row) scan(buf []byte, each func(sqlite.Row)) (need int, err error) {
 			at += 4 + r.size(at)
 		case tagNull:
 		case tagRow:
-			if each != nil {
+			if r.end, r.copied = cell, ""; each != nil {
 				each(r)
 			}
 			r.cells = r.cells[:0]
 			continue
 		case tagDone:
+			r.copied = ""
 			return 0, nil
 		case tagMore:
 			return r.size(at), nil
@@ -117,10 +121,13 @@ func (r *row) bytes(at int) []byte {
 func (r *row) Null(col int) bool { return r.tag(col) == tagNull }
 
 func (r *row) Int(col int) int64 {
-	if r.tag(col) == tagInt {
+	switch r.tag(col) {
+	case tagInt:
 		return int64(r.bits(col))
+	case tagFloat:
+		return int64(math.Float64frombits(r.bits(col)))
 	}
-	return int64(r.Float(col))
+	return 0
 }
 
 func (r *row) Float(col int) float64 {
@@ -133,7 +140,17 @@ func (r *row) Float(col int) float64 {
 	return 0
 }
 
-func (r *row) Text(col int) string { return string(r.Bytes(col)) }
+// Text copies the whole row at the first call, since an allocation costs more than a row's other bytes.
+func (r *row) Text(col int) string {
+	if tag := r.tag(col); tag != tagText && tag != tagBlob {
+		return ""
+	}
+	if r.copied == "" {
+		r.copied = string(r.buf[r.cells[0]:r.end])
+	}
+	start := r.cells[col] + 5 - r.cells[0]
+	return r.copied[start : start+r.size(r.cells[col]+1)]
+}
 
 func (r *row) Bytes(col int) []byte {
 	if tag := r.tag(col); tag == tagText || tag == tagBlob {
