@@ -96,6 +96,9 @@ func (tx *tx) refer(message int64, packed string) {
 
 // unpack is the reverse of pack.
 func (tx *tx) unpack(packed string) string {
+	if !isPacked(packed) {
+		return packed
+	}
 	size := func(hash string) int {
 		return int(tx.int(`SELECT length(data) FROM chunks WHERE hash = ?`, blob(hash)))
 	}

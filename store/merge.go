@@ -33,7 +33,8 @@ func (tx *tx) merge(r *Record, source int64) (added int, changed bool) {
 		changed = tx.mergeRedaction(x) || changed
 	}
 	s := tx.find(id)
-	m := &merge{r: r, deleted: tx.deletions(id), source: source, syncing: source != 0, pending: map[*node][]version{}, moved: map[*node]bool{}}
+	m := &merge{r: r, deleted: tx.deletions(id), source: source, syncing: source != 0, moved: map[*node]bool{}}
+	m.pending = make(map[*node][]version, len(r.Rows))
 	tell := m.mergePurges(tx, s)
 	changed = changed || tell
 

@@ -15,6 +15,9 @@ const gapID = "chatkeep-gap"
 // rows merges the record's messages into the tree's. New ones get their place in replant.
 func (m *merge) rows() {
 	redactions := map[string][]redaction{}
+	if len(m.nodes) == 0 {
+		m.nodes, m.byID = make([]*node, 0, len(m.r.Rows)), make(map[string]*node, len(m.r.Rows))
+	}
 	for i := range m.r.Rows {
 		in := &m.r.Rows[i]
 		theirs := row{

@@ -63,15 +63,15 @@ func parseMessage(raw string) (input, error) {
 	}
 	var in input
 	kept, plain := make([][2]string, 0, 8), true
-	for key, value := range rawjson.Members(raw) {
-		own, err := in.take(key, value)
+	for m := rawjson.Enter(raw); m.Next(); {
+		own, err := in.take(m.Key, m.Value)
 		if err != nil {
 			return input{}, err
 		}
 		if own {
 			plain = false
 		} else {
-			kept = append(kept, [2]string{key, value})
+			kept = append(kept, [2]string{m.Key, m.Value})
 		}
 	}
 	if in.role == "" {
@@ -138,7 +138,9 @@ func (in *input) take(key, value string) (own bool, err error) {
 	case "content":
 		err = want(kind != rawjson.Number && kind != rawjson.Bool, "a string, a list or null")
 	}
-	in.tally(key, value)
+	if kind != rawjson.String {
+		in.tally(key, value)
+	}
 	return false, err
 }
 

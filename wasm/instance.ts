@@ -166,9 +166,9 @@ export class Instance {
       define: (statement: number, sql: number, size: number) => {
         this.#statements[statement] = this.#memory.text(sql, size);
       },
-      start: (statement: number, args: number, count: number, out: number, size: number) => {
+      start: (statement: number, args: number, count: number, wanted: number, out: number, size: number) => {
         fill(out, size, (engine) =>
-          engine.start?.(this.#statements[statement], this.#args.point(args, count)),
+          engine.start?.(this.#statements[statement], this.#args.point(args, count), wanted !== 0),
         );
       },
       more: (out: number, size: number) => fill(out, size),

@@ -9,8 +9,8 @@ import type { Memory } from "./memory.ts";
  * A module that has SQLite inside sends no statements, and needs only `close`.
  */
 export interface Engine {
-  /** Starts a statement, and gives up any that has rows left. */
-  start?(sql: string, args: Arguments): void;
+  /** Starts a statement, and gives up any that has rows left. Unless they are `wanted`, one with `transact` may give none. */
+  start?(sql: string, args: Arguments, wanted: boolean): void;
   /** Writes the statement's rows, and returns false if one did not fit. That one comes first next time. */
   fill?(rows: Rows): boolean;
   /** Runs `body` in a transaction, which a throw rolls back. Without this the module sends BEGIN itself. */

@@ -24,12 +24,13 @@ export class DurableEngine implements Engine {
     this.#sql = storage.sql;
   }
 
-  start(sql: string, args: Arguments): void {
+  start(sql: string, args: Arguments, wanted: boolean): void {
     this.close();
     const values = [];
     for (let i = 0; i < args.count; i++) values.push(argument(args, i));
     try {
-      this.#cursor = this.#sql.exec(sql, ...values).raw();
+      const cursor = this.#sql.exec(sql, ...values); // this runs it as far as its first row
+      if (wanted) this.#cursor = cursor.raw();
     } catch (error) {
       throw withCode(error);
     }

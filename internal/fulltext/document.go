@@ -125,31 +125,35 @@ func (w *walker) member(key, value string, toolData bool) {
 // AppendDocument appends text that [Tokenizer] splits into the tokens of texts, and that ends with a
 // space. Plain ASCII is copied as it is, since SQLite splits that as the scanner would.
 func AppendDocument(dst []byte, texts iter.Seq[string]) []byte {
-	s := scanner{token: make([]byte, 0, 32)}
 	start := len(dst)
 	for text := range texts {
 		if len(dst) > start {
 			dst = append(dst, gap+" "...)
 		}
-		if len(text) > 1<<20 {
-			dst = slices.Grow(dst, documentBytes(text))
-		}
-		tried := 0
-		for s.reset(text); s.next(); {
-			dst = append(append(dst, s.token...), ' ')
-			if s.last == letter && s.end >= tried && s.end < len(text) && text[s.end] == ' ' {
-				var end int
-				if end, tried = plainStretch(text, s.end); end > s.end {
-					dst, s.end = append(dst, text[s.end+1:end+1]...), end
-				}
-			}
-		}
+		dst = appendText(dst, text)
 	}
 	if len(dst) == start {
 		return dst
 	}
 	// In an index that keeps no lengths, bm25 ranks backwards unless documents average over three tokens.
 	return append(dst, gap+" "+gap+" "+gap+" "...)
+}
+
+func appendText(dst []byte, text string) []byte {
+	if len(text) > 1<<20 {
+		dst = slices.Grow(dst, documentBytes(text))
+	}
+	tried := 0
+	for s := (scanner{text: text, token: make([]byte, 0, 32)}); s.next(); {
+		dst = append(append(dst, s.token...), ' ')
+		if s.last == letter && s.end >= tried && s.end < len(text) && text[s.end] == ' ' {
+			var end int
+			if end, tried = plainStretch(text, s.end); end > s.end {
+				dst, s.end = append(dst, text[s.end+1:end+1]...), end
+			}
+		}
+	}
+	return dst
 }
 
 // documentBytes is room enough for a text's part of a document. Growing a buffer by steps to the size

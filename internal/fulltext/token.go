@@ -98,8 +98,6 @@ type scanner struct {
 	last class // of the token before
 }
 
-func (s *scanner) reset(text string) { *s = scanner{text: text, token: s.token} }
-
 func (s *scanner) next() bool {
 	text, i := s.text, s.end
 	if s.last == letter && s.suffix() {

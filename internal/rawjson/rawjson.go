@@ -55,20 +55,42 @@ func Trim(src string) string { return strings.Trim(src, " \t\r\n") }
 // It yields nothing for any other value.
 func Members(object string) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
-		i := skip(object, 0)
-		if i == len(object) || object[i] != '{' {
-			return
-		}
-		for i = skip(object, i+1); i < len(object) && object[i] == '"'; {
-			keyEnd := StringEnd(object, i)
-			start := skip(object, keyEnd)
-			end := valueEnd(object, start)
-			if !yield(Unquote(object[i:keyEnd]), object[start:end]) {
+		for m := Enter(object); m.Next(); {
+			if !yield(m.Key, m.Value) {
 				return
 			}
-			i = skip(object, end)
 		}
 	}
+}
+
+// Cursor is [Members] for a loop that runs for every message. Where inlining is off, as in most of the
+// module, a loop over a function allocates several times.
+type Cursor struct {
+	Key, Value string
+
+	object string
+	at     int
+}
+
+// Enter returns a cursor that is before an object's first member.
+func Enter(object string) Cursor {
+	if i := skip(object, 0); i < len(object) && object[i] == '{' {
+		return Cursor{object: object, at: i + 1}
+	}
+	return Cursor{}
+}
+
+// Next moves to the next member, and reports whether there is one.
+func (c *Cursor) Next() bool {
+	i := skip(c.object, c.at)
+	if i >= len(c.object) || c.object[i] != '"' {
+		return false
+	}
+	keyEnd := StringEnd(c.object, i)
+	start := skip(c.object, keyEnd)
+	c.at = valueEnd(c.object, start)
+	c.Key, c.Value = Unquote(c.object[i:keyEnd]), c.object[start:c.at]
+	return true
 }
 
 // Elements yields each raw element of an array. It yields nothing for any other value.

@@ -124,18 +124,18 @@ func hermesRows(messages []*object, session string) []hermesRow {
 // before it, so a live row cannot precede a compacted one. A rewound run branches from the last
 // row before it that was not rewound.
 func hermesTree(rows []hermesRow) store.Record {
-	var early, late []hermesRow
+	var early, late []*hermesRow
 	group := &early
-	for _, row := range rows {
-		if row.live {
+	for i := range rows {
+		if rows[i].live {
 			group = &late
-		} else if row.compacted {
+		} else if rows[i].compacted {
 			group = &early
 		}
-		*group = append(*group, row)
+		*group = append(*group, &rows[i])
 	}
 
-	var record store.Record
+	record := store.Record{Rows: make([]store.Row, 0, len(rows))}
 	var head, previous, through string
 	for _, row := range append(early, late...) {
 		row.ParentID = previous

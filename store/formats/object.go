@@ -18,6 +18,7 @@ type object struct {
 	raw     string
 	members []member
 	places  map[string]int // only in a large object
+	few     [4]member      // room for the members of most messages
 }
 
 // A member that was taken out has no value.
@@ -27,14 +28,9 @@ type member struct{ key, value string }
 // Of a repeated key the last value counts, as in JSON.parse.
 func parseObject(raw string) *object {
 	o := &object{raw: raw}
-	var few [16]member
-	members := few[:0]
-	for key, value := range rawjson.Members(raw) {
-		members = append(members, member{key, value})
-	}
-	o.members = make([]member, 0, len(members))
-	for _, m := range members {
-		o.set(m.key, m.value)
+	o.members = o.few[:0]
+	for m := rawjson.Enter(raw); m.Next(); {
+		o.set(m.Key, m.Value)
 	}
 	return o
 }

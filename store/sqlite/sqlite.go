@@ -6,7 +6,8 @@ import "errors"
 
 // Conn is one connection to one database. It need not be safe for concurrent use.
 type Conn interface {
-	// Query runs one statement and calls each, which may be nil, for every result row.
+	// Query runs one statement and calls each for every result row. If each is nil, a [Managed] engine
+	// may stop at the first.
 	// An argument is nil, a bool, int, int64, float64, string or []byte; a nil []byte is NULL.
 	// The set of statements is finite, so an engine may keep them all prepared.
 	// each must not use the connection.

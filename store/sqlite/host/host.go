@@ -21,10 +21,10 @@ import (
 //go:wasmimport chatkeep define
 func define(statement uint32, sql string)
 
-// start runs a statement and writes as many of its rows as fit.
+// start runs a statement and writes as many of its rows as fit. Unless they are wanted, it may write none.
 //
 //go:wasmimport chatkeep start
-func start(statement uint32, args unsafe.Pointer, count uint32, out unsafe.Pointer, size uint32)
+func start(statement uint32, args unsafe.Pointer, count uint32, wanted bool, out unsafe.Pointer, size uint32)
 
 // more writes further rows of the last statement.
 //
@@ -64,7 +64,7 @@ func query(sql string, args []any, each func(sqlite.Row)) error {
 	if arguments, err = pack(arguments[:0], args); err != nil {
 		return err
 	}
-	start(statement, address(arguments), uint32(len(args)), address(results), uint32(len(results)))
+	start(statement, address(arguments), uint32(len(args)), each != nil, address(results), uint32(len(results)))
 	for {
 		need, err := current.scan(results, each)
 		if need == 0 {
