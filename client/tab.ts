@@ -213,8 +213,8 @@ export class Tab implements Transport {
     this.#leading = true;
     this.#unfollow();
     const term = newId();
-    await Promise.all([hold(locks.term(this.names, term), signal), this.#present]);
-    await worker.open(this.#modules, term, this.names, this.#pass);
+    const begun = Promise.all([hold(locks.term(this.names, term), signal), this.#present]).then(() => term);
+    await worker.open(this.#modules, begun, this.names, this.#pass);
     signal.throwIfAborted();
     this.#caller.link({ kind: "own", post: (question) => worker.post(question) });
     this.#linked();

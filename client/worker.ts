@@ -77,12 +77,12 @@ export class StoreWorker {
       this.#fail(unavailable(`the store's worker failed: ${message ?? `${script} did not load`}`));
   }
 
-  /** Mounts the file while the larger module compiles. Without `names` the store is in memory. */
-  async open(modules: Modules, term: string, names?: Names, pass?: Pass): Promise<void> {
+  /** Mounts the file while the larger module compiles and the term begins. Without `names` it is in memory. */
+  async open(modules: Modules, begun: string | Promise<string>, names?: Names, pass?: Pass): Promise<void> {
     const mounted = modules
       .sqlite()
       .then((sqlite) => this.order({ op: "mount", release, names, sqlite, pass }));
-    const [module] = await Promise.race([Promise.all([modules.chatkeep(), mounted]), this.stopped]);
+    const [module, term] = await Promise.race([Promise.all([modules.chatkeep(), begun, mounted]), this.stopped]);
     await this.order({ op: "open", module, term });
   }
 
