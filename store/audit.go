@@ -57,7 +57,7 @@ func (s *Store) Audit(o AuditOptions) (AuditPage, error) {
 		var last int64
 		tx.query(`
 			SELECT seq, at, action, reason, session_id, stored_count FROM audit
-			WHERE `+where+` AND seq < ?2 ORDER BY seq DESC LIMIT ?3`,
+			WHERE `+where+` AND seq < ?2 ORDER BY seq DESC LIMIT +?3`,
 			func(r sqlite.Row) {
 				if len(page.Entries) == limit {
 					page.NextCursor = cursorOf(float64(last))

@@ -80,7 +80,7 @@ func (tx *tx) wipe(rows int) bool {
 	tx.position()
 	tx.purpose, tx.erased = erasing, true
 	var seqs []int64
-	tx.query(`SELECT m.seq`+purgedRows+` LIMIT ?`, func(r sqlite.Row) { seqs = append(seqs, r.Int(0)) }, rows)
+	tx.query(`SELECT m.seq`+purgedRows+` LIMIT +?`, func(r sqlite.Row) { seqs = append(seqs, r.Int(0)) }, rows)
 	if seqs != nil {
 		order.By(seqs, cmp.Compare)
 		tx.deleteRows(seqs)
@@ -90,7 +90,7 @@ func (tx *tx) wipe(rows int) bool {
 	}
 	few := max(rows/rowsPerChunk, 1)
 	var keys []int64
-	tx.query(`SELECT session FROM purging LIMIT ?`, func(r sqlite.Row) { keys = append(keys, r.Int(0)) }, few*few)
+	tx.query(`SELECT session FROM purging LIMIT +?`, func(r sqlite.Row) { keys = append(keys, r.Int(0)) }, few*few)
 	if keys != nil {
 		for _, table := range []string{"compactions", "undo", "details", "purging"} {
 			tx.exec(`DELETE FROM `+table+` WHERE session`+amongSeqs, numbers(keys))
@@ -99,7 +99,7 @@ func (tx *tx) wipe(rows int) bool {
 	}
 	// A small chunk is as likely as one of a megabyte, so these count by their size.
 	room := int64(few) * chunkBytes
-	for _, hash := range tx.texts(`SELECT hash FROM chunk_refs WHERE message = ? LIMIT ?`, unwanted, rows) {
+	for _, hash := range tx.texts(`SELECT hash FROM chunk_refs WHERE message = ? LIMIT +?`, unwanted, rows) {
 		if room -= tx.int(`SELECT length(data) FROM chunks WHERE hash = ?`, blob(hash)); room < 0 {
 			break
 		}
@@ -107,7 +107,7 @@ func (tx *tx) wipe(rows int) bool {
 		tx.dropChunk(hash)
 	}
 	if !tx.wrote && tx.int(`SELECT 1 FROM arriving LIMIT 1`) != 0 { // a sync that still needs them asks again
-		tx.exec(`DELETE FROM arriving WHERE rowid IN (SELECT rowid FROM arriving LIMIT ?)`, few)
+		tx.exec(`DELETE FROM arriving WHERE rowid IN (SELECT rowid FROM arriving LIMIT +?)`, few)
 	}
 	return tx.wrote
 }

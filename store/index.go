@@ -165,7 +165,7 @@ func (tx *tx) bodies(after, through int64) iter.Seq2[int64, string] {
 		for more := true; more; {
 			var seqs []int64
 			var packed []string
-			tx.query(`SELECT seq, body FROM messages WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?`, func(r sqlite.Row) {
+			tx.query(`SELECT seq, body FROM messages WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT +?`, func(r sqlite.Row) {
 				seqs, packed = append(seqs, r.Int(0)), append(packed, r.Text(1))
 			}, after, through, indexStepBytes/maxInlineBytes)
 			for i, seq := range seqs {

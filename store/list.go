@@ -63,7 +63,7 @@ func (s *Store) Sessions(o ListOptions) (SessionPage, error) {
 			`SELECT `+shownColumns+withDetails+filter+`
 				AND (s.pinned, s.last_active, s.version) < (?5, ?6, ?7)
 			ORDER BY s.pinned DESC, s.last_active DESC, s.version DESC
-			LIMIT ?8 OFFSET ?9`,
+			LIMIT +?8 OFFSET ?9`,
 			from, to, o.Source, o.Model, after[0], after[1], after[2], limit+1, o.Offset)
 		if o.Model == "" {
 			page.Total = tx.total(from, to, o.Source)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ncruces/go-sqlite3"
+
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/internal/storetest"
 	"github.com/chatkeep/chatkeep/store"
@@ -45,8 +47,9 @@ func scans(conn sqlite.Conn, sql string, args int) (found []string) {
 	return must(found, err)
 }
 
-func TestHotRoutesScanNoTable(t *testing.T) {
-	conn := must(native.Open(native.Memory))
+func TestHotRoutesScanNoTableAndAreCompiledOnce(t *testing.T) {
+	db := must(sqlite3.Open(native.Memory))
+	conn := must(native.Adopt(db, false))
 	r := &recorder{conn, map[string]int{}}
 	s := must(store.Open(r, nil))
 	t.Cleanup(func() { _ = s.Close() })
@@ -67,6 +70,9 @@ func TestHotRoutesScanNoTable(t *testing.T) {
 	member := func(reply, key string) string { return rawjson.Unquote(rawjson.Member(reply, key)) }
 	call("GET /api/sessions/search?q=word", "")
 	clear(r.statements)
+	for statement := range db.Stmts() {
+		statement.Status(sqlite3.STMTSTATUS_REPREPARE, true) // making the schema had them compiled again
+	}
 
 	call("POST /api/import", `{"id":"empty","source":"cli","started_at":1,"ended_at":2,"messages":[]}
 		{"id":"old","source":"cli","started_at":1,"messages":[{"role":"user","content":"a word"}]}`)
@@ -92,6 +98,13 @@ func TestHotRoutesScanNoTable(t *testing.T) {
 	call("POST /api/clients/tab/detach", "")
 	must(s.NextDue())
 
+	// SQLite compiles a statement again whenever a value is bound that its plan may depend on.
+	for statement := range db.Stmts() {
+		sql := statement.SQL()
+		if _, ours := r.statements[sql]; ours && statement.Status(sqlite3.STMTSTATUS_REPREPARE, false) > 1 {
+			t.Errorf("each run compiles %s", strings.Join(strings.Fields(sql), " "))
+		}
+	}
 	if len(r.statements) < 40 || !slices.Contains(scans(conn, `SELECT 1 FROM messages WHERE role = ?`, 1), "SCAN messages") {
 		t.Fatalf("the test cannot see a scan among its %d statements", len(r.statements))
 	}

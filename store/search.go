@@ -150,10 +150,10 @@ var (
 	bestRows = `
 		SELECT seq, b * b * b * b * b * b * b * b / (bytes + 200) AS score FROM (
 			SELECT m.seq, bm25(message_index) AS b, length(m.body) AS bytes` + matchedRows(messageIndex) + `
-			ORDER BY i.rowid DESC LIMIT ?10)
-		ORDER BY score DESC, seq DESC LIMIT ?11`
+			ORDER BY i.rowid DESC LIMIT +?10)
+		ORDER BY score DESC, seq DESC LIMIT +?11`
 	newestRows = `SELECT m.seq, m.timestamp` + matchedRows(messageIndex) + `
-		AND (m.timestamp, m.seq) < (?10, ?11) ORDER BY m.timestamp DESC, m.seq DESC LIMIT ?12`
+		AND (m.timestamp, m.seq) < (?10, ?11) ORDER BY m.timestamp DESC, m.seq DESC LIMIT +?12`
 	longRows = `SELECT m.seq, m.timestamp` + matchedRows(longIndex)
 )
 

@@ -12,7 +12,7 @@ import (
 // SessionIDs returns up to limit ids that sort after another, in order. It includes the trash.
 func (s *Store) SessionIDs(after string, limit int) ([]string, error) {
 	return view(s, func(tx *tx) ([]string, error) {
-		return tx.texts(`SELECT id FROM sessions WHERE id > ? ORDER BY id LIMIT ?`, after, limit), nil
+		return tx.texts(`SELECT id FROM sessions WHERE id > ? ORDER BY id LIMIT +?`, after, limit), nil
 	})
 }
 

@@ -47,8 +47,8 @@ func (tx *tx) unsent(after, source int64, limit int) (entries []entry) {
 	collect := func(r sqlite.Row) { entries = append(entries, entry{r.Int(0), r.Text(1), r.Int(2)}) }
 	tx.query(`
 		SELECT m.seq, s.id, m.seq FROM messages m CROSS JOIN sessions s ON s.key = m.session
-		WHERE m.seq > ? AND m.source != ? ORDER BY m.seq LIMIT ?`, collect, after, source, limit)
-	tx.query(`SELECT seq, session_id, message FROM changes WHERE seq > ? ORDER BY seq LIMIT ?`, collect, after, limit)
+		WHERE m.seq > ? AND m.source != ? ORDER BY m.seq LIMIT +?`, collect, after, source, limit)
+	tx.query(`SELECT seq, session_id, message FROM changes WHERE seq > ? ORDER BY seq LIMIT +?`, collect, after, limit)
 	order.By(entries, func(a, b entry) int { return cmp.Compare(a.seq, b.seq) })
 	return entries[:min(len(entries), limit)]
 }

@@ -129,7 +129,7 @@ func (tx *tx) storedRows(s *session, from int64, o ReadOptions) []pageRow {
 	var next, size int64
 	tx.query(`
 		SELECT seq, length(`+body+`) FROM messages
-		WHERE seq IN (SELECT seq FROM messages WHERE session = ?`+named+` AND +seq <= ? ORDER BY +seq DESC LIMIT ?)
+		WHERE seq IN (SELECT seq FROM messages WHERE session = ?`+named+` AND +seq <= ? ORDER BY +seq DESC LIMIT +?)
 		ORDER BY seq DESC`,
 		func(r sqlite.Row) {
 			if len(seqs) < o.Limit && size < maxPageBytes {

@@ -93,7 +93,7 @@ func (s *Store) Trash(limit int, cursor string) (TrashPage, error) {
 		page := tx.sessionPage(limit, func(s *session) string { return cursorOf(s.DeletedAt, float64(s.key)) },
 			`SELECT `+shownColumns+withDetails+`
 			WHERE s.deleted_at IS NOT NULL AND (s.deleted_at, s.key) < (?, ?)
-			ORDER BY s.deleted_at DESC, s.key DESC LIMIT ?`, after[0], after[1], limit+1)
+			ORDER BY s.deleted_at DESC, s.key DESC LIMIT +?`, after[0], after[1], limit+1)
 		page.Total = tx.total(shelfTrashed, shelfTrashed, "")
 		return TrashPage{page, tx.selector(sweepTrash, nil).token()}, nil
 	})

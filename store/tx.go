@@ -149,6 +149,8 @@ func (tx *tx) announceQuietly(sessionID string, message int64) int64 {
 	return seq
 }
 
+// query runs a statement. Write a bound limit as LIMIT +?: SQLite plans by the value of a bare one,
+// and so compiles the statement again at every run.
 func (tx *tx) query(sql string, each func(sqlite.Row), args ...any) {
 	if err := tx.conn.Query(sql, args, each); err != nil {
 		panic(abort{err})

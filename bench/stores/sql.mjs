@@ -1,5 +1,5 @@
 // The least SQL that does the job: no tree, no revisions, no sync, no check for a repeat.
-// native/bare.go runs the same statements.
+// native/bare.go runs the same statements. The plus before a limit spares SQLite compiling them at each run.
 import { paired, parseLines, previewOf, snipper, textOf } from "./text.mjs";
 
 const hits = (ranked) => `
@@ -31,15 +31,15 @@ export const SQL = {
   after: `SELECT seq, body FROM messages WHERE seq > ? ORDER BY seq LIMIT 2000`,
   addPiece: `INSERT INTO pieces VALUES (?, ?)`,
   dropPieces: `DELETE FROM pieces WHERE id = ?`,
-  load: `SELECT body FROM messages WHERE session = (SELECT key FROM sessions WHERE id = ?) AND live ORDER BY seq DESC LIMIT ?`,
+  load: `SELECT body FROM messages WHERE session = (SELECT key FROM sessions WHERE id = ?) AND live ORDER BY seq DESC LIMIT +?`,
   list: `
     SELECT id, title, preview, last_active, message_count FROM sessions
-    WHERE NOT trashed AND last_active < ? ORDER BY last_active DESC LIMIT ?`,
-  plainSearch: hits(`SELECT rowid FROM words WHERE words MATCH ?1 ORDER BY rank LIMIT ?2`),
+    WHERE NOT trashed AND last_active < ? ORDER BY last_active DESC LIMIT +?`,
+  plainSearch: hits(`SELECT rowid FROM words WHERE words MATCH ?1 ORDER BY rank LIMIT +?2`),
   // Like chatkeep, it ranks only the newest 1,000 matches.
   tunedSearch: hits(`
     SELECT rowid FROM (SELECT rowid, bm25(words) AS score FROM words WHERE words MATCH ?1 ORDER BY rowid DESC LIMIT 1000)
-    ORDER BY score LIMIT ?2`),
+    ORDER BY score LIMIT +?2`),
   rewind: `
     UPDATE messages SET live = 0 WHERE session = ?1 AND live
       AND seq >= (SELECT seq FROM messages WHERE session = ?1 AND live AND id = ?2 ORDER BY seq DESC LIMIT 1)`,
