@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"iter"
+	"math/bits"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,8 @@ const (
 	indexStepBytes = 4 << 20
 	// indexColumnBytes is under the 2 MB that a Durable Object binds in one value.
 	indexColumnBytes = 1_900_000
+	// sizeBits is spelled out in the statements of search.go too.
+	sizeBits = 3
 )
 
 // indexTable is one of the tables, with the statement that writes to it.
@@ -42,8 +45,8 @@ func newIndexTable(name string, width int) indexTable {
 }
 
 var (
-	messageIndex = newIndexTable("message_index", 1) // by seq
-	longIndex    = newIndexTable("long_index", 16)   // by seq: the messages that do not fit one value
+	messageIndex = newIndexTable("message_index", 1) // by seq and size
+	longIndex    = newIndexTable("long_index", 16)   // the same, for the messages that do not fit one value
 	titleIndex   = newIndexTable("title_index", 1)   // by session key
 )
 
@@ -100,19 +103,29 @@ func (tx *tx) document(texts iter.Seq[string]) (values []string) {
 	return values
 }
 
+// sizeOf counts how often a document's length must be halved to fit in a few lines. It goes in the low
+// bits of a message's rowid, so that ranking need not read a page of the table for every match.
+func sizeOf(document string) int64 {
+	return int64(min(bits.Len(uint(len(document)+200)/400), 1<<sizeBits-1))
+}
+
 func (tx *tx) writeDocument(t indexTable, command any, rowid int64, texts iter.Seq[string]) {
-	switch values := tx.document(texts); len(values) {
-	case 0:
-	case 1:
-		tx.exec(t.insert, command, rowid, blob(values[0])) // as text, a host would decode it and encode it again
-	default:
-		args := make([]any, 2+longIndex.width)
-		args[0], args[1] = command, rowid
-		for i, value := range values {
-			args[2+i] = blob(value)
-		}
-		tx.exec(longIndex.insert, args...)
+	values := tx.document(texts)
+	if len(values) == 0 {
+		return
 	}
+	if t.name == messageIndex.name {
+		rowid = rowid<<sizeBits | sizeOf(values[0])
+	}
+	if len(values) > 1 {
+		t = longIndex
+	}
+	args := make([]any, 2+t.width)
+	args[0], args[1] = command, rowid
+	for i, value := range values {
+		args[2+i] = blob(value) // as text, a host would decode it and encode it again
+	}
+	tx.exec(t.insert, args...)
 }
 
 // index adds a row that has been rewritten, if it is one that the index covers.

@@ -138,20 +138,33 @@ const (
 	messageFilters = sessionFilters + ` AND m.timestamp >= ?6 AND m.timestamp < ?7 AND (?8 = '' OR m.role = ?8) AND (?9 = 0 OR m.state = ?9)`
 )
 
+// matches is the condition on an index i. See [sizeOf] for its rowids.
+func matches(t indexTable) string {
+	return t.name + ` MATCH ?1 AND i.rowid BETWEEN CAST(?2 AS INTEGER) << 3 AND CAST(?3 AS INTEGER) << 3 | 7`
+}
+
 func matchedRows(t indexTable) string {
 	return `
-		FROM ` + t.name + ` i CROSS JOIN messages m ON m.seq = i.rowid CROSS JOIN sessions s ON s.key = m.session
-		WHERE ` + t.name + ` MATCH ?1 AND i.rowid BETWEEN CAST(?2 AS INTEGER) AND CAST(?3 AS INTEGER) AND` + messageFilters
+		FROM ` + t.name + ` i CROSS JOIN messages m ON m.seq = i.rowid >> 3 CROSS JOIN sessions s ON s.key = m.session
+		WHERE ` + matches(t) + ` AND` + messageFilters
+}
+
+// ranked gives the best ?11 of the newest ?10 matches, and says of each whether it passes the filters.
+// The index keeps no lengths, so bm25 cannot prefer the shorter of two messages by itself. This ranks
+// as dividing by the eighth root of the length would.
+func ranked(from string) string {
+	return `
+		SELECT at >> 3, score, EXISTS (
+			SELECT 1 FROM messages m CROSS JOIN sessions s ON s.key = m.session WHERE m.seq = at >> 3 AND` + messageFilters + `)
+		FROM (
+			SELECT at, b * b * b * b * b * b * b * b / (1 << (at & 7)) AS score
+			FROM (SELECT i.rowid AS at, bm25(message_index) AS b` + from + ` ORDER BY i.rowid DESC LIMIT +?10)
+			ORDER BY score DESC, at DESC LIMIT +?11)`
 }
 
 var (
-	// The index keeps no lengths, so bm25 cannot prefer the shorter of two messages by itself. This
-	// ranks as dividing by the eighth root of the length would.
-	bestRows = `
-		SELECT seq, b * b * b * b * b * b * b * b / (bytes + 200) AS score FROM (
-			SELECT m.seq, bm25(message_index) AS b, length(m.body) AS bytes` + matchedRows(messageIndex) + `
-			ORDER BY i.rowid DESC LIMIT +?10)
-		ORDER BY score DESC, seq DESC LIMIT +?11`
+	bestRows   = ranked(matchedRows(messageIndex))
+	bestOfAll  = ranked(` FROM message_index i WHERE ` + matches(messageIndex))
 	newestRows = `SELECT m.seq, m.timestamp` + matchedRows(messageIndex) + `
 		AND (m.timestamp, m.seq) < (?10, ?11) ORDER BY m.timestamp DESC, m.seq DESC LIMIT +?12`
 	longRows = `SELECT m.seq, m.timestamp` + matchedRows(longIndex)
@@ -192,17 +205,12 @@ func (f *finder) best(from, through int64, limit int, cursor []float64) (page []
 		first, through, skip = cursor[0] <= 0, int64(math.Abs(cursor[0])), max(int(cursor[1]), 0)
 	}
 	for {
-		var window []candidate
 		// Unless the page ends inside the window, this is all of it.
-		oldest, wanted := through, min(skip+limit+1, rankWindow)
+		wanted := min(skip+limit+1, rankWindow)
 		if f.scan {
 			wanted = rankWindow // some may no longer match
 		}
-		f.query(bestRows,
-			func(r sqlite.Row) {
-				oldest, window = min(oldest, r.Int(0)), append(window, candidate{r.Int(0), r.Float(1)})
-			}, f.args(from, through, rankWindow, wanted)...)
-		full := len(window) == rankWindow && f.indexed > 0
+		window, oldest := f.window(first, from, through, wanted)
 		if first {
 			window = f.withOthers(window, from, through, 0)
 		}
@@ -215,10 +223,36 @@ func (f *finder) best(from, through int64, limit int, cursor []float64) (page []
 		if room := limit - len(page); len(window) > room {
 			return append(page, window[:room]...), cursorOf(top, float64(skip+room))
 		}
-		if page = append(page, window...); !full || oldest == 1 {
+		if page = append(page, window...); oldest <= 1 || f.indexed == 0 {
 			return page, ""
 		}
 		first, through, skip = false, oldest-1, 0
+	}
+}
+
+// window returns at least the best of a window's matches that are wanted. If that is all, and there may
+// be older windows, it also returns its oldest seq.
+//
+// The first window of a search without filters is of the index alone, and only its best are looked up.
+// Later ones count just what is outside the trash, however much of the index that passes over.
+func (f *finder) window(first bool, from, through int64, wanted int) (window []candidate, oldest int64) {
+	sql, asked := bestRows, wanted
+	if first && f.SearchOptions == (SearchOptions{Query: f.Query, Limit: f.Limit, Cursor: f.Cursor, Sort: f.Sort}) {
+		sql, asked = bestOfAll, min(2*wanted, rankWindow)
+	}
+	for ; ; asked = rankWindow {
+		window, oldest = window[:0], through
+		rows := 0
+		f.query(sql, func(r sqlite.Row) {
+			if rows, oldest = rows+1, min(oldest, r.Int(0)); r.Int(2) != 0 {
+				window = append(window, candidate{r.Int(0), r.Float(1)})
+			}
+		}, f.args(from, through, rankWindow, asked)...)
+		if rows == rankWindow {
+			return window, oldest
+		} else if rows < asked || len(window) >= wanted {
+			return window, 0
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package store_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -120,6 +121,38 @@ func TestPagingReachesEveryMatchOnceInEitherOrder(t *testing.T) {
 		}
 		equal(t, []any{len(all), len(distinct), all[place].MessageID}, []any{2302, 2302, "best"})
 	}
+}
+
+func TestPagingPassesOverATrashThatHoldsTheBestOrAllOfTheNewestMatches(t *testing.T) {
+	for _, trashed := range []int{3, 300, 2500} {
+		s := storetest.New(t)
+		s.Chat("kept", strings.Repeat("=common ", 1200))
+		s.Chat("trashed", strings.Repeat("=common-common ", trashed))
+		must(s.DeleteSession("trashed"))
+		distinct := map[string]bool{}
+		all := hits(s, store.SearchOptions{Query: "common", Limit: 97})
+		for _, h := range all {
+			distinct[h.MessageID] = h.SessionID == "kept"
+		}
+		equal(t, []any{len(all), len(distinct), slices.Contains(slices.Collect(maps.Values(distinct)), false)}, []any{1200, 1200, false})
+	}
+}
+
+func TestOfTwoEqualMatchesTheShorterMessageComesFirstAndThenTheNewer(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "")
+	for _, m := range []struct {
+		id    string
+		words int
+	}{{"short", 5}, {"long", 2000}, {"middling", 150}, {"short-and-newer", 5}} {
+		say(s, m.id, "heron"+strings.Repeat(" filler", m.words))
+	}
+	must(s.Revise("s", "middling", store.Text("user", "heron"+strings.Repeat(" filler", 400)), store.ReviseOptions{}))
+	var order []string
+	for _, h := range hits(s, store.SearchOptions{Query: "heron"}) {
+		order = append(order, h.MessageID)
+	}
+	equal(t, order, []string{"short-and-newer", "short", "middling", "long"})
 }
 
 func TestSearchFollowsEveryChangeAndNeverShowsTheTrash(t *testing.T) {
