@@ -82,7 +82,10 @@ export class StoreWorker {
     const mounted = modules
       .sqlite()
       .then((sqlite) => this.order({ op: "mount", release, names, sqlite, pass }));
-    const [module, term] = await Promise.race([Promise.all([modules.chatkeep(), begun, mounted]), this.stopped]);
+    const [module, term] = await Promise.race([
+      Promise.all([modules.chatkeep(), begun, mounted]),
+      this.stopped,
+    ]);
     await this.order({ op: "open", module, term });
   }
 

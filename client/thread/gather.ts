@@ -1,32 +1,37 @@
 // SQLite writes each frame of its log in two pieces, and a write to OPFS costs about the same at any size.
 
 type Place = { at: number };
-type Piece = { at: number; end: number; bytes: Uint8Array };
 
-const mostPieces = 128;
+/** It holds many of SQLite's largest writes, which are one page. */
+const runBytes = 512 << 10;
 
 /**
- * A file that holds writes back, to join those that touch. All are made before a flush returns, so a
- * failure may come from a later write or from the flush, but never after a commit.
+ * A file that holds writes back, to join those that follow one another. All are made before a flush
+ * returns, so a failure may come from a later write or from the flush, but never after a commit.
  */
 class Gathering {
   readonly #file: FileSystemSyncAccessHandle;
-  #pieces: Piece[] = [];
+  readonly #run = new Uint8Array(runBytes);
+  /** Where the bytes that are held belong, and how many they are. */
+  #at = 0;
+  #size = 0;
 
   constructor(file: FileSystemSyncAccessHandle) {
     this.#file = file;
   }
 
   write(view: ArrayBufferView, { at }: Place): number {
-    const bytes = new Uint8Array(view.buffer, view.byteOffset, view.byteLength).slice();
-    if (this.#pieces.length === mostPieces || this.#holds(at, bytes.length)) this.#drain();
-    this.#pieces.push({ at, end: at + bytes.length, bytes });
-    return bytes.length;
+    const { buffer, byteOffset, byteLength } = view;
+    if (at !== this.#at + this.#size || this.#size + byteLength > runBytes) this.#drain();
+    this.#run.set(new Uint8Array(buffer, byteOffset, byteLength), this.#size);
+    this.#at = at - this.#size;
+    this.#size += byteLength;
+    return byteLength;
   }
 
   read(into: ArrayBufferView, place: Place): number {
-    // If this fails the pieces stay, so that no flush can succeed without them.
-    if (this.#holds(place.at, into.byteLength)) this.#writeAll();
+    // If this fails the bytes stay, so that no flush can succeed without them.
+    if (this.#at < place.at + into.byteLength && place.at < this.#at + this.#size) this.#writeRun();
     return this.#file.read(into, place);
   }
 
@@ -36,13 +41,12 @@ class Gathering {
   }
 
   truncate(size: number): void {
-    this.#pieces = this.#pieces.filter(({ at }) => at < size);
-    if (this.#holds(size, 1)) this.#writeAll();
+    this.#size = Math.max(0, Math.min(this.#size, size - this.#at));
     this.#file.truncate(size);
   }
 
   getSize(): number {
-    return Math.max(this.#file.getSize(), ...this.#pieces.map(({ end }) => end));
+    return Math.max(this.#file.getSize(), this.#size && this.#at + this.#size);
   }
 
   /** Drops what was never flushed, as a crash would. */
@@ -50,31 +54,21 @@ class Gathering {
     this.#file.close();
   }
 
-  #holds(start: number, size: number): boolean {
-    return this.#pieces.some(({ at, end }) => at < start + size && end > start);
-  }
-
-  /** A failure ends the transaction that the pieces belong to, so they go either way. */
+  /** A failure ends the transaction that the bytes belong to, so they go either way. */
   #drain(): void {
     try {
-      this.#writeAll();
+      this.#writeRun();
     } finally {
-      this.#pieces = [];
+      this.#size = 0;
     }
   }
 
-  #writeAll(): void {
-    const pieces = this.#pieces.sort((a, b) => a.at - b.at);
-    for (let first = 0, last = 0; last < pieces.length; last++) {
-      if (pieces[last].end === pieces[last + 1]?.at) continue;
-      const { at } = pieces[first];
-      const run = new Uint8Array(pieces[last].end - at);
-      for (; first <= last; first++) run.set(pieces[first].bytes, pieces[first].at - at);
-      if (this.#file.write(run, { at }) !== run.length) {
-        throw new DOMException("a write to a file came up short", "QuotaExceededError");
-      }
+  #writeRun(): void {
+    if (this.#size === 0) return;
+    if (this.#file.write(this.#run.subarray(0, this.#size), { at: this.#at }) !== this.#size) {
+      throw new DOMException("a write to a file came up short", "QuotaExceededError");
     }
-    this.#pieces = [];
+    this.#size = 0;
   }
 }
 
