@@ -2,21 +2,17 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/tidwall/gjson"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
-	"github.com/chatkeep/chatkeep/store/api"
 	"github.com/chatkeep/chatkeep/store/sqlite/seal"
 )
 
@@ -129,93 +125,4 @@ func startsWith(path, prefix string) bool {
 	defer func() { _ = f.Close() }()
 	start, _ := io.ReadAll(io.LimitReader(f, int64(len(prefix))))
 	return string(start) == prefix
-}
-
-// replaceFile leaves a file as it was, or else whole, on disk and readable only by its owner.
-// A pipe or a device is written to directly.
-func replaceFile(name string, content io.Reader) (size int64, err error) {
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		f, err := os.OpenFile(name, os.O_WRONLY, 0)
-		if err != nil {
-			return 0, err
-		}
-		size, err = io.Copy(f, content)
-		return size, errors.Join(err, f.Close())
-	}
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		name = target
-	}
-	f, err := os.CreateTemp(filepath.Dir(name), ".chatkeep-export-")
-	if err != nil {
-		return 0, errors.Unwrap(err) // the temporary name would only confuse
-	}
-	if size, err = io.Copy(f, content); err == nil {
-		err = f.Sync()
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), name)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-		return 0, err
-	}
-	if dir, err := os.Open(filepath.Dir(name)); err == nil {
-		_ = dir.Sync() // not every system can sync a folder
-		_ = dir.Close()
-	}
-	return size, nil
-}
-
-// export starts an export. The caller must close it.
-func (c client) export(query url.Values) (*exportReader, error) {
-	step := c.backend.Handle(api.Request{Method: http.MethodGet, Target: "/api/export?" + query.Encode()})
-	if step.Status != http.StatusOK {
-		return nil, c.failure(step)
-	}
-	return &exportReader{client: c, step: step, counted: query.Get("format") == "jsonl"}, nil
-}
-
-// An exportReader reads an export's steps. It gives io.EOF only after a whole export.
-type exportReader struct {
-	client
-	step api.Response
-	// counted says that the format ends with a count. A proxy may end a broken stream cleanly.
-	counted bool
-	tail    []byte
-}
-
-func (r *exportReader) Read(p []byte) (int, error) {
-	for len(r.step.Body) == 0 && r.step.Rest != nil {
-		if err := r.ctx.Err(); err != nil {
-			return 0, err
-		}
-		r.step = r.step.Rest.Next()
-	}
-	if r.step.Status != http.StatusOK {
-		return 0, fmt.Errorf("the export is incomplete: %w", r.failure(r.step))
-	}
-	if len(r.step.Body) == 0 {
-		return 0, r.end()
-	}
-	const tailBytes = 256
-	n := copy(p, r.step.Body)
-	r.step.Body = r.step.Body[n:]
-	r.tail = append(r.tail[max(0, len(r.tail)-tailBytes):], p[max(0, n-tailBytes):n]...)
-	return n, nil
-}
-
-func (r *exportReader) end() error {
-	body, finished := bytes.CutSuffix(r.tail, []byte("\n"))
-	last := body[bytes.LastIndexByte(body, '\n')+1:]
-	hasCount := gjson.ValidBytes(last) && gjson.GetBytes(last, "type").Str == "end"
-	if r.counted && !hasCount || !finished && len(body) > 0 {
-		return errors.New("the export is incomplete: it was cut off before its last line")
-	}
-	return io.EOF
-}
-
-func (r *exportReader) close() {
-	if r.step.Rest != nil {
-		r.step.Rest.Close()
-	}
 }

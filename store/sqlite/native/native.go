@@ -150,7 +150,7 @@ func AdoptWithRoom(db *sqlite3.Conn, exclusive bool, space sqlite.Room) (sqlite.
 	c := &conn{db: db, prepared: map[string]*sqlite3.Stmt{}}
 	err := db.BusyTimeout(patience)
 	if err == nil {
-		err = c.configure(exclusive, space)
+		c.File, err = sqlite.NewFile(c, exclusive, space)
 	}
 	if err == nil {
 		err = c.Query(limitPages, nil, nil)
@@ -168,19 +168,6 @@ type conn struct {
 	*sqlite.File
 	db       *sqlite3.Conn
 	prepared map[string]*sqlite3.Stmt
-}
-
-// configure tries again when two processes set up a new file at once: SQLite does not wait for the
-// lock that a change of journal needs.
-func (c *conn) configure(exclusive bool, space sqlite.Room) (err error) {
-	deadline := time.Now().Add(patience)
-	for {
-		c.File, err = sqlite.NewFile(c, exclusive, space)
-		if !errors.Is(err, sqlite.ErrBusy) || time.Now().After(deadline) {
-			return err
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
 }
 
 func (c *conn) Query(sql string, args []any, each func(sqlite.Row)) (err error) {
