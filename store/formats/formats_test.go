@@ -15,6 +15,7 @@ import (
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
+	"github.com/chatkeep/chatkeep/store/sqlite/seal"
 )
 
 const hello = `{"messages":[{"role":"user","content":"héllo 🐦"},{"role":"assistant","content":"hi"}]}`
@@ -194,6 +195,7 @@ func TestAnUnknownFileIsRefusedWithWhatWasFound(t *testing.T) {
 		"\ufeff\r\n\n":           "empty",
 		"PK\x03\x04...":          "zip",
 		"SQLite format 3\x00...": "SQLite",
+		seal.Magic + "...":       "a chatkeep store",
 		"{\x00\"\x00":            "UTF-16",
 		"[]":                     "empty",
 		"[1, 2]":                 `starts "1, 2]"`,

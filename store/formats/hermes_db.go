@@ -60,6 +60,8 @@ func openStateDB(file, wal *io.SectionReader) (*stateDB, error) {
 	switch {
 	case err != nil:
 		return nil, store.ErrInvalid.With("nothing to import: found a SQLite database, but %v", err)
+	case table("chatkeep", "format") != nil:
+		return nil, errOwnStore
 	case db.sessions == nil || db.messages == nil:
 		return nil, unknownFormat("found a SQLite database without Hermes's sessions and messages (" + hint + ")")
 	}

@@ -73,4 +73,8 @@ func TestADamagedHermesDatabaseGivesWhatIsSoundAndSaysSo(t *testing.T) {
 	if _, err := readAll(other); err == nil || !strings.Contains(err.Error(), "without Hermes's sessions") {
 		t.Errorf("another database: %v", err)
 	}
+	own, _ := hermesDB(t, "CREATE TABLE chatkeep (format)")
+	if _, err := readAll(own); err == nil || !strings.Contains(err.Error(), "a chatkeep store") {
+		t.Errorf("a store: %v", err)
+	}
 }

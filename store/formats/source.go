@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/sqlitefile"
+	"github.com/chatkeep/chatkeep/store"
 )
 
 // A source cuts a file into records.
@@ -31,6 +32,9 @@ type piece struct {
 	followsSession bool
 }
 
+var errOwnStore = store.ErrInvalid.With(`nothing to import: this is a chatkeep store; ` +
+	`run "chatkeep --db FILE export -o backup.jsonl" on it, and import that`)
+
 func openSource(file, wal *io.SectionReader) (source, error) {
 	start := make([]byte, len(sqlitefile.Magic))
 	n, _ := file.ReadAt(start, 0) // the Reader watches for failures
@@ -39,6 +43,8 @@ func openSource(file, wal *io.SectionReader) (source, error) {
 		return openStateDB(file, wal)
 	case strings.HasPrefix(opening, "PK\x03\x04"), strings.HasPrefix(opening, "PK\x05\x06"):
 		return openArchive(file)
+	case strings.HasPrefix(opening, "chatkeep sealed"):
+		return nil, errOwnStore
 	case strings.HasPrefix(opening, "\x1f\x8b"):
 		return nil, unknownFormat("found a gzip file (unpack it first)")
 	case strings.HasPrefix(opening, "\x37\x7f\x06"):
