@@ -35,7 +35,7 @@ func (s *Store) Amend(sessionID string, a Amendment) (Written, error) {
 	if a.After != "" {
 		near = slices.Concat([]string{a.After}, idsIn(seen), idsIn(inputs))
 	}
-	return s.rearrange(sessionID, near, func(e *edit) (Written, error) { return e.amend(a, seen, inputs) })
+	return s.rearrange(sessionID, around(near...), func(e *edit) (Written, error) { return e.amend(a, seen, inputs) })
 }
 
 func (e *edit) amend(a Amendment, seen, inputs []input) (Written, error) {

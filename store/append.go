@@ -104,7 +104,7 @@ func (tx *tx) appendAtHead(s *session, inputs []input, ids []string) {
 		}
 		m := tx.newRow(s, in)
 		in.content = tx.screen(s, &m, in.content)
-		tx.insertAtHead(s, &m, in.body, tx.pack(m.seq, in.body))
+		tx.insertAtHead(s, &m, in.body)
 		s.stamps.Head, ids[i] = m.stamp, m.id
 		if added != nil {
 			added[m.id] = true
@@ -116,9 +116,9 @@ func (tx *tx) appendAtHead(s *session, inputs []input, ids []string) {
 }
 
 // insertAtHead writes a live row below the head, and makes it the head. The caller saves the session.
-func (tx *tx) insertAtHead(s *session, m *row, body, packed string) {
+func (tx *tx) insertAtHead(s *session, m *row, body string) {
 	m.parentSeq, m.prev = s.head, s.lastLive
-	tx.insert(s, m, "", packed)
+	tx.insert(s, m, "", tx.pack(m.seq, body))
 	if m.role == "user" && !s.previewLive && !hidden(body) {
 		s.Preview, s.previewLive = previewOf(body), true
 	}

@@ -20,7 +20,7 @@ func (s *Store) Compact(sessionID string, summary []json.RawMessage, o CompactOp
 	if err != nil {
 		return Written{}, err
 	}
-	return s.rearrange(sessionID, nil, func(e *edit) (Written, error) {
+	return s.rearrange(sessionID, anywhere, func(e *edit) (Written, error) {
 		shown := e.layOut(e.tree.head).shown
 		through, err := e.compactionEnd(shown, o)
 		if err != nil {

@@ -58,7 +58,9 @@ func (tx *tx) merge(r *Record, source int64) (added int, changed bool) {
 	for _, p := range m.deleted.purges {
 		s.clock = max(s.clock, p.stamp)
 	}
-	m.edit = tx.edit(s)
+	if m.edit = m.reach(tx, s); m.edit == nil {
+		m.edit = tx.edit(s)
+	}
 	m.touched = tell || s.counted == nil
 	wasTrashed := s.DeletedAt != 0
 	headID := cmp.Or(s.headWanted, s.HeadID)

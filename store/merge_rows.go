@@ -20,11 +20,8 @@ func (m *merge) rows() {
 	}
 	for i := range m.r.Rows {
 		in := &m.r.Rows[i]
-		theirs := row{
-			id: in.ID, parentID: in.ParentID, stamp: in.stamp, timestamp: in.Timestamp, origin: in.OriginID, home: in.home,
-			compactionID: in.CompactionID, removed: in.Removed, removedStamp: in.removedStamp, redacted: in.redacted,
-			outlives: in.outlives, source: m.source,
-		}
+		theirs := in.row()
+		theirs.source = m.source
 		home := theirs.homeIn(m.session)
 		if _, read := redactions[home]; !read {
 			redactions[home] = m.redactions(home)
@@ -45,6 +42,14 @@ func (m *merge) rows() {
 		n := &node{row: theirs}
 		m.nodes, m.byID[n.id], m.pending[n] = append(m.nodes, n), n, uniteVersions(bodies)
 		m.added++
+	}
+}
+
+// row is the reverse of [row.record], without the bodies.
+func (m *Row) row() row {
+	return row{
+		id: m.ID, parentID: m.ParentID, stamp: m.stamp, timestamp: m.Timestamp, origin: m.OriginID, home: m.home,
+		compactionID: m.CompactionID, removed: m.Removed, removedStamp: m.removedStamp, redacted: m.redacted, outlives: m.outlives,
 	}
 }
 
@@ -127,7 +132,10 @@ func (m *merge) replant(headID string) {
 		}
 		return byID[gapID]
 	}
-	m.reset()
+	if m.reset(); m.above != nil {
+		nodes[0].children = nil
+		m.add(nodes[0]) // the top of a tail stays where it is
+	}
 	var plant func(n *node)
 	plant = func(n *node) {
 		if m.byID[n.id] != nil {

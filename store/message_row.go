@@ -59,7 +59,7 @@ func (m *row) storedRevisedStamp() int64 {
 
 func stateOf(number int64) State {
 	if number < 2 || number >= int64(len(states)) {
-		return Rewound // damage, which Check reports and the next rewrite mends
+		return Rewound // damage, which Check reports and the next replace mends
 	}
 	return states[number]
 }

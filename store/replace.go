@@ -22,7 +22,7 @@ func (s *Store) Replace(sessionID string, messages []json.RawMessage, g Guard) (
 		}
 		seen[in.id] = true
 	}
-	return s.rearrange(sessionID, nil, func(e *edit) (Written, error) { return e.replace(inputs, g) })
+	return s.rearrange(sessionID, anywhere, func(e *edit) (Written, error) { return e.replace(inputs, g) })
 }
 
 func (e *edit) replace(inputs []input, g Guard) (Written, error) {

@@ -5,7 +5,18 @@ import "slices"
 // Restore makes a message live, on the branch to its newest leaf, and lifts any compaction that
 // covers it. The id names one row exactly, so that an earlier version can be restored.
 func (s *Store) Restore(sessionID, messageID string, g Guard) (Written, error) {
-	return s.rearrange(sessionID, nil, func(e *edit) (Written, error) {
+	// The leaf is among the rows stored since the message. If those are many, the whole tree is quicker to read.
+	const many = 200
+	since := func(tx *tx, s *session) []string {
+		ids := tx.texts(`
+			SELECT id FROM messages WHERE session = ?1 AND +seq >= (SELECT seq FROM messages WHERE session = ?1 AND id = ?2)
+			LIMIT +?3`, s.key, messageID, many)
+		if len(ids) == many {
+			return nil
+		}
+		return ids
+	}
+	return s.rearrange(sessionID, since, func(e *edit) (Written, error) {
 		if err := g.check(e.session); err != nil {
 			return Written{}, err
 		}
@@ -35,7 +46,7 @@ func (e *edit) showBranchOf(n *node) {
 
 // RemoveMessage takes one message out of the transcript. It becomes [Removed], and its children stay.
 func (s *Store) RemoveMessage(sessionID, messageID string, g Guard) (Written, error) {
-	return s.rearrange(sessionID, []string{messageID}, func(e *edit) (Written, error) {
+	return s.rearrange(sessionID, around(messageID), func(e *edit) (Written, error) {
 		if err := g.check(e.session); err != nil {
 			return Written{}, err
 		}

@@ -22,7 +22,7 @@ func (s *Store) Revise(sessionID, messageID string, message json.RawMessage, o R
 	if err != nil {
 		return Written{}, err
 	}
-	return s.rearrange(sessionID, []string{messageID}, func(e *edit) (Written, error) {
+	return s.rearrange(sessionID, around(messageID), func(e *edit) (Written, error) {
 		n, err := e.lookUp(messageID)
 		if err != nil {
 			return Written{}, err

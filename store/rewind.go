@@ -4,7 +4,7 @@ import "slices"
 
 // Rewind takes a live message and all after it out of the transcript. They become [Rewound].
 func (s *Store) Rewind(sessionID, messageID string, g Guard) (Written, error) {
-	return s.rearrange(sessionID, []string{messageID}, func(e *edit) (Written, error) {
+	return s.rearrange(sessionID, around(messageID), func(e *edit) (Written, error) {
 		target, err := e.lookUp(messageID)
 		if err != nil {
 			return Written{}, err
@@ -24,7 +24,7 @@ func (s *Store) Rewind(sessionID, messageID string, g Guard) (Written, error) {
 // RewindToTurn is [Store.Rewind] for the nth live user turn, from 0. It needs an ExpectedVersion,
 // since a position means nothing in a transcript that has changed.
 func (s *Store) RewindToTurn(sessionID string, ordinal int, g Guard) (Written, error) {
-	return s.rearrange(sessionID, nil, func(e *edit) (Written, error) {
+	return s.rearrange(sessionID, anywhere, func(e *edit) (Written, error) {
 		live := e.layOut(e.tree.head).live()
 		turns := slices.DeleteFunc(slices.Clone(live), func(n *node) bool { return n.role != "user" })
 		exists := ordinal >= 0 && ordinal < len(turns)

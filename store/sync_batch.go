@@ -199,9 +199,7 @@ func (tx *tx) receive(b batch, source int64) (missing []string, err error) {
 		if err := r.cleanForSync(tx); err != nil {
 			return nil, AsError(err).With("the sync batch was refused: session %.300q: %v", r.Session.ID, err)
 		}
-		if !tx.mergeAppend(r, source) {
-			tx.merge(r, source)
-		}
+		tx.merge(r, source)
 	}
 	return nil, nil
 }

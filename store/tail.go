@@ -6,6 +6,13 @@ import "slices"
 // paths from the head, and from each message that the call names, up to the live turn where they meet.
 // The rules run on it as on a whole tree, at a cost that does not grow with what lies above.
 
+// reach gives the ids for [tx.editNear].
+type reach func(*tx, *session) []string
+
+func around(ids ...string) reach { return func(*tx, *session) []string { return ids } }
+
+func anywhere(*tx, *session) []string { return nil }
+
 // editNear is [tx.edit] for a change that concerns only the head and the messages with some ids.
 // Those that the session lacks name new messages. With no ids it reads the whole tree.
 func (tx *tx) editNear(s *session, ids []string) *edit {
@@ -17,7 +24,7 @@ func (tx *tx) editNear(s *session, ids []string) *edit {
 
 // tail returns nil if the change may need more of the tree.
 func (tx *tx) tail(s *session, ids []string) *edit {
-	if len(ids) == 0 || !s.previewLive || s.headWanted != "" {
+	if len(ids) == 0 || s.headWanted != "" {
 		return nil
 	}
 	// A sum that has reached its bound cannot be taken apart, nor a cost too large to count in billionths.
@@ -60,13 +67,14 @@ func (tx *tx) tail(s *session, ids []string) *edit {
 	e.add(top)
 	e.link(nodes[1:])
 	live := e.layOut(e.tree.head).live()
-	if preview, found := e.previewAmong(live[1:]); found && preview == s.Preview {
-		return nil // the preview may be of this turn
+	if preview, found := e.previewAmong(live[1:]); found && preview == s.Preview || !s.previewLive && e.hasUserTurn() {
+		return nil // the preview may be of a turn in the tail
 	}
 	above := s.derived()
 	above.live, above.stored = above.live-len(live), above.stored-len(nodes)
+	above.usage = above.usage.minus(s.base)
 	for _, n := range nodes {
-		above.usage = above.usage.plus(usage{-n.usage.input, -n.usage.output, -n.usage.cost})
+		above.usage = above.usage.minus(n.usage)
 	}
 	for _, n := range live {
 		above.toolCalls -= n.toolCalls
@@ -76,6 +84,10 @@ func (tx *tx) tail(s *session, ids []string) *edit {
 	}
 	e.above = &above
 	return e
+}
+
+func (t *tree) hasUserTurn() bool {
+	return slices.ContainsFunc(t.nodes, func(n *node) bool { return n.role == "user" })
 }
 
 func idsIn(inputs []input) []string {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -38,7 +39,7 @@ func storeOn(t *testing.T, r *reader) *storetest.Store {
 }
 
 // randomEdit returns a write to the last few turns of the session "s", or to any other of its messages.
-func randomEdit(random *rand.Rand, s *storetest.Store) func(*storetest.Store) (store.Written, error) {
+func randomEdit(random *rand.Rand, s *storetest.Store, roles []string) func(*storetest.Store) (store.Written, error) {
 	live, all := s.Read("s", store.ReadOptions{}), s.Read("s", store.ReadOptions{All: true})
 	pick := func() store.Message {
 		from := all
@@ -49,7 +50,7 @@ func randomEdit(random *rand.Rand, s *storetest.Store) func(*storetest.Store) (s
 	}
 	message := func(id string) json.RawMessage {
 		return fmt.Appendf(nil, `{"id":%q,"role":%q,"content":"%d","hidden":%t,"tool_calls":[%s],"usage":{"input_tokens":%d,"cost":0.%d}}`,
-			id, []string{"user", "assistant"}[random.IntN(2)], random.IntN(6), random.IntN(8) == 0,
+			id, roles[random.IntN(len(roles))], random.IntN(6), random.IntN(8) == 0,
 			strings.Repeat("{}", random.IntN(2)), random.IntN(9), random.IntN(1000))
 	}
 	target, g := pick(), store.Guard{ConfirmEmpty: true}
@@ -64,7 +65,7 @@ func randomEdit(random *rand.Rand, s *storetest.Store) func(*storetest.Store) (s
 	}
 	a.Messages = append(a.Messages, [][]json.RawMessage{nil, fresh, {must(pick().MarshalJSON())}}[random.IntN(3)]...)
 
-	how := random.IntN(20)
+	how := random.IntN(22)
 	return func(s *storetest.Store) (store.Written, error) {
 		s.Wait(time.Second)
 		switch how {
@@ -80,9 +81,9 @@ func randomEdit(random *rand.Rand, s *storetest.Store) func(*storetest.Store) (s
 			return s.RemoveMessage("s", target.ID, g)
 		case 12:
 			return s.Compact("s", fresh, store.CompactOptions{Guard: s.Seen("s"), Through: target.ID})
-		case 13:
+		case 13, 14:
 			return s.Undo("s", g)
-		case 14:
+		case 15, 16:
 			return s.Restore("s", target.ID, g)
 		}
 		return s.Append("s", fresh, store.AppendOptions{})
@@ -90,19 +91,76 @@ func randomEdit(random *rand.Rand, s *storetest.Store) func(*storetest.Store) (s
 }
 
 func TestAnEditOfATailLeavesWhatOneOfTheWholeTreeWould(t *testing.T) {
-	for seed := range uint64(15) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			tail, whole := storeOn(t, &reader{}), storeOn(t, &reader{blind: true})
-			tail.Chat("s", "a b c d e f")
-			whole.Chat("s", "a b c d e f")
+			roles := []string{"user", "assistant"}
+			for _, s := range []*storetest.Store{tail, whole} {
+				s.Chat("s", "a b c d e f")
+			}
+			if seed%2 == 1 { // as in an agent's long run, no user's turn is live
+				roles = append(roles, slices.Repeat([]string{"tool"}, 10)...)
+				for _, s := range []*storetest.Store{tail, whole} {
+					must(s.Compact("s", []json.RawMessage{store.Text("system", "so far")}, store.CompactOptions{Guard: s.Seen("s")}))
+				}
+			}
 			for range 80 {
-				edit := randomEdit(random, tail)
+				edit := randomEdit(random, tail, roles)
 				equal(t, fmt.Sprint(edit(tail)), fmt.Sprint(edit(whole)))
 				equal(t, tail.Dump(), whole.Dump())
 			}
 		})
 	}
+}
+
+func TestAMergeIntoATailLeavesWhatOneIntoTheWholeTreeWould(t *testing.T) {
+	for seed := range uint64(20) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 1))
+			source, tail, whole := storetest.On(t, must(native.Open(native.Memory)), "source"), storeOn(t, &reader{}), storeOn(t, &reader{blind: true})
+			source.Chat("s", "a b c d e f")
+			sent := map[string]bool{}
+			for round := range 40 {
+				if round > 0 {
+					_, _ = randomEdit(random, source, []string{"user", "assistant"})(source) // a refusal changes nothing
+				}
+				// Rows come late, so that a parent, a head or the end of a compaction may be missing.
+				snapshot := must(source.Snapshot("s"))
+				record := snapshot.Record
+				for row, err := range snapshot.Rows() {
+					if row = must(row, err); round == 0 || !sent[row.ID] && random.IntN(2) == 0 || random.IntN(60) == 0 {
+						record.Rows, sent[row.ID] = append(record.Rows, row), true
+					}
+				}
+				if random.IntN(2) == 0 {
+					record.Session.HeadID, record.Stamps.Head = "f", 0
+				}
+				records := []store.Record{record}
+				equal(t, must(tail.Import(records, store.ImportOptions{})), must(whole.Import(records, store.ImportOptions{})))
+				equal(t, tail.Dump(), whole.Dump())
+			}
+		})
+	}
+}
+
+func TestACompactionThatArrivesAheadOfItsRowsTakesEffectWithThem(t *testing.T) {
+	source, s := storetest.New(t), storetest.New(t)
+	source.Chat("s", "a b c d e f")
+	must(source.Compact("s", turns("summary"), store.CompactOptions{Guard: source.Seen("s"), Through: "e"}))
+	snapshot := must(source.Snapshot("s"))
+	var rows []store.Row
+	for row, err := range snapshot.Rows() {
+		rows = append(rows, must(row, err))
+	}
+	deliver := func(rows []store.Row, head string) string {
+		record := snapshot.Record
+		record.Rows, record.Session.HeadID = rows, head
+		must(s.Import([]store.Record{record}, store.ImportOptions{}))
+		s.MustBeSound()
+		return s.Live("s")
+	}
+	equal(t, []string{deliver(rows[:4], "d"), deliver(rows[4:6], "f"), deliver(rows[6:], "f")}, []string{"a b c d", "f", "summary f"})
 }
 
 func TestAnEditOfTheLastTurnsReadsFewRowsOfALongTranscript(t *testing.T) {
@@ -112,8 +170,9 @@ func TestAnEditOfTheLastTurnsReadsFewRowsOfALongTranscript(t *testing.T) {
 	for i := range 1000 {
 		words = append(words, fmt.Sprint("m", i))
 	}
-	s.Chat("s", strings.Join(words, " "))
+	s.Chat("s", strings.Join(words[:900], " "))
 	must(s.Compact("s", turns("summary"), store.CompactOptions{Guard: s.Seen("s"), Through: "m500"}))
+	must(s.Append("s", turns(strings.Join(words[900:], " ")), store.AppendOptions{}))
 	edited := store.Amendment{After: "m997", Seen: turns("m998 m999"), Messages: []json.RawMessage{
 		json.RawMessage(`{"id":"m998","role":"user","content":"edited"}`),
 	}}
@@ -127,6 +186,8 @@ func TestAnEditOfTheLastTurnsReadsFewRowsOfALongTranscript(t *testing.T) {
 		{"a revision", func() error { return errOf(s.Revise("s", "again", store.Text("user", "new"), store.ReviseOptions{})) }},
 		{"a removal", func() error { return errOf(s.RemoveMessage("s", "again", store.Guard{})) }},
 		{"a rewind", func() error { return errOf(s.Rewind("s", "m996", store.Guard{})) }},
+		{"an undo", func() error { return errOf(s.Undo("s", store.Guard{})) }},
+		{"a switch of version", func() error { return errOf(s.Restore("s", "m999", store.Guard{})) }},
 	} {
 		r.rows = 0
 		if err := edit.run(); err != nil || r.rows > 50 {

@@ -27,9 +27,11 @@ func (tx *tx) edit(s *session) *edit {
 		return &edit{tx: tx, session: s, tree: &tree{byID: map[string]*node{}}} // not saved yet
 	}
 	e := &edit{tx: tx, session: s, tree: tx.overlaysOf(s)}
-	e.link(tx.readNodes(`SELECT `+rowColumns+` FROM messages WHERE session = ?`, s.key))
+	e.link(tx.readNodes(allRows, s.key))
 	return e
 }
+
+const allRows = `SELECT ` + rowColumns + ` FROM messages WHERE session = ?`
 
 // readNodes runs a query for rowColumns, and returns the rows oldest first.
 func (tx *tx) readNodes(sql string, args ...any) (nodes []*node) {
@@ -203,22 +205,26 @@ func (e *edit) derive(live []*node) {
 	}
 	above := e.above
 	if above == nil {
-		above = &derived{lastActive: s.StartedAt, usage: usage{}.plus(s.base)}
+		above = &derived{lastActive: s.StartedAt}
 	}
 	s.MessageCount, s.StoredCount, s.ToolCallCount, s.LastActive = above.live, above.stored, above.toolCalls, above.lastActive
-	s.setUsage(above.usage)
+	s.setUsage(above.usage.plus(s.base))
 	for _, n := range e.nodes {
 		s.countStored(&n.row)
 	}
 	for _, n := range live {
 		s.countLive(&n.row)
 	}
-	if above.previewLive {
+	if above.previewLive || e.above != nil && !e.hasUserTurn() {
 		return
 	}
 	// A chat that was rewound to nothing keeps a preview, so that it never looks empty.
 	if s.Preview, s.previewLive = e.previewAmong(live); !s.previewLive {
 		oldestFirst := slices.Clone(e.nodes)
+		if e.above != nil {
+			others := slices.DeleteFunc(e.readNodes(allRows, e.key), func(n *node) bool { return e.byID[n.id] != nil })
+			oldestFirst = append(oldestFirst, others...)
+		}
 		slices.SortFunc(oldestFirst, compareAges)
 		s.Preview, _ = e.previewAmong(oldestFirst)
 	}
@@ -289,14 +295,13 @@ func (s *session) derived() derived {
 	}
 }
 
-// rearrange runs change on the tree of a session that is not in the trash. If near names the only
-// messages that the change concerns, that may be a tail.
-func (s *Store) rearrange(sessionID string, near []string, change func(*edit) (Written, error)) (Written, error) {
+// rearrange runs change on as much of a session's tree as it may reach, unless the session is in the trash.
+func (s *Store) rearrange(sessionID string, near reach, change func(*edit) (Written, error)) (Written, error) {
 	return update(s, func(tx *tx) (Written, error) {
 		found, err := tx.writable(sessionID)
 		if err != nil {
 			return Written{}, err
 		}
-		return change(tx.editNear(found, near))
+		return change(tx.editNear(found, near(tx, found)))
 	})
 }

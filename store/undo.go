@@ -79,7 +79,12 @@ func (t *tree) holds(old *node) bool {
 // Undo takes back the session's last rewind, replace or compaction, and the next time the one before.
 // Turns that were added after an undone rewind become [Rewound].
 func (s *Store) Undo(sessionID string, g Guard) (Written, error) {
-	return s.rearrange(sessionID, nil, func(e *edit) (Written, error) {
+	oldHead := func(tx *tx, s *session) []string {
+		return tx.texts(`
+			SELECT head_id FROM undo
+			WHERE session = ?1 AND seq = (SELECT max(seq) FROM undo WHERE session = ?1) AND lift = '[]' AND lay = '[]'`, s.key)
+	}
+	return s.rearrange(sessionID, oldHead, func(e *edit) (Written, error) {
 		if err := g.check(e.session); err != nil {
 			return Written{}, err
 		}
@@ -94,6 +99,9 @@ func (s *Store) Undo(sessionID string, g Guard) (Written, error) {
 			// A step that a restore has already taken back is passed over.
 			if e.undo(*step) {
 				return e.commit(), nil
+			}
+			if e.above != nil {
+				e = e.tx.edit(e.session)
 			}
 		}
 	})

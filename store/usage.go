@@ -44,6 +44,8 @@ func (u usage) plus(v usage) usage {
 	}
 }
 
+func (u usage) minus(v usage) usage { return u.plus(usage{-v.input, -v.output, -v.cost}) }
+
 func (s *Session) usage() usage { return usage{s.InputTokens, s.OutputTokens, s.CostUSD} }
 
 func (s *Session) setUsage(u usage) {

@@ -28,10 +28,22 @@ type device struct {
 	db   *sqlite3.Conn
 	conn sqlite.Conn
 	runs int
+	rows int // that its statements have read
 }
 
 // unclosed lets several runs of a store use one connection.
-type unclosed struct{ sqlite.Conn }
+type unclosed struct {
+	sqlite.Conn
+	rows *int
+}
+
+func (u unclosed) Query(sql string, args []any, each func(sqlite.Row)) error {
+	return u.Conn.Query(sql, args, func(r sqlite.Row) {
+		if *u.rows++; each != nil {
+			each(r)
+		}
+	})
+}
 
 func (unclosed) Close() error { return nil }
 
@@ -47,7 +59,7 @@ func newDevice(t storetest.T, name string) *device {
 func (d *device) restart() {
 	old := d.Store
 	d.runs++
-	d.Store = storetest.On(d.t, unclosed{d.conn}, fmt.Sprintf("%s%d-", d.name, d.runs))
+	d.Store = storetest.On(d.t, unclosed{d.conn, &d.rows}, fmt.Sprintf("%s%d-", d.name, d.runs))
 	if old != nil {
 		d.Now, old.Damaged = old.Now, true // the new run checks the file
 	}

@@ -284,6 +284,32 @@ func TestTheCostFollowsTheChangeAndAnAttachmentTravelsOnce(t *testing.T) {
 	converge(hub, laptop, phone)
 }
 
+func TestTakingAChangeToTheLastTurnsReadsFewRowsOfALongTranscript(t *testing.T) {
+	hub, laptop, phone := pair(t, strings.Repeat("=word ", 500)+"y z")
+	must(laptop.Compact("s", turns("summary"), store.CompactOptions{Guard: laptop.Seen("s"), Through: laptop.Read("s", store.ReadOptions{})[100].ID}))
+	converge(hub, laptop, phone)
+	patch := func(seq int) func() {
+		return func() {
+			must(laptop.PatchDraft("s", "d", store.DraftPatch{Seq: seq, Ops: []store.Op{store.AppendText("/content", "more")}}))
+		}
+	}
+	for i, change := range []func(){
+		func() { laptop.say("a") },
+		func() { must(laptop.Append("s", turns("b"), store.AppendOptions{ParentID: new("z")})) },
+		patch(1), patch(2),
+		func() { must(laptop.SealDraft("s", "d", nil, store.Guard{})) },
+		func() { must(laptop.Rewind("s", "z", store.Guard{})) },
+		func() { must(laptop.UpdateSession("s", store.Patch{Title: new("Renamed")})) },
+	} {
+		change()
+		hub.rows = 0
+		if laptop.sync(hub); hub.rows > 100 {
+			t.Errorf("change %d had the hub read %d rows", i, hub.rows)
+		}
+	}
+	converge(hub, laptop, phone)
+}
+
 func TestAMessageWithMoreRevisionsThanABatchHoldsArrivesWhole(t *testing.T) {
 	hub, laptop, phone := pair(t, "a")
 	for i := range 200 {
