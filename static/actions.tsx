@@ -1,7 +1,7 @@
 // What can be done to whole chats, from the list, the transcript or the keyboard.
 import type { Session, SessionChanges } from "chatkeep";
 import { Archive, ArchiveRestore, Download, PencilLine, Pin, PinOff, Trash2 } from "lucide";
-import { chatHref, navigate, route } from "./route.ts";
+import { chatHref, navigate, navigateAfter, route } from "./route.ts";
 import { store } from "./state.ts";
 import { counted } from "./text.ts";
 import { Dialog, showDialog } from "./ui/dialog.tsx";
@@ -47,10 +47,7 @@ export async function trash(ids: string[]): Promise<void> {
   const open = ids.find((id) => id === route.get().id);
   if (open) navigate("#/");
   toast(`Moved ${counted(deleted, "chat")} to the trash.`, {
-    async undo() {
-      await untrash(ids);
-      if (open) navigate(chatHref(open));
-    },
+    undo: () => navigateAfter(() => untrash(ids).then(() => open && chatHref(open))),
   });
 }
 

@@ -17,6 +17,13 @@ export function navigate(href: string, { replace = false } = {}): void {
   route.set(parse());
 }
 
+/** Does `work`, and then goes where it says, unless the user has gone elsewhere meanwhile. */
+export async function navigateAfter(work: () => Promise<string | undefined>, options?: { replace: boolean }) {
+  const { page, id } = route.get();
+  const href = await work();
+  if (href && page === route.get().page && id === route.get().id) navigate(href, options);
+}
+
 export function chatHref(sessionId: string, messageId?: string | null): string {
   return `#/chat/${encodeURIComponent(sessionId)}${messageId ? `?message=${encodeURIComponent(messageId)}` : ""}`;
 }

@@ -10,11 +10,9 @@ export function declaredLength(request: Request): number | undefined {
 
 /** Reads a body into one buffer, once there is room for it, and only as far as the limit. */
 export async function readBody(request: Request, room: Room): Promise<Bytes | undefined> {
-  const declared = declaredLength(request);
-  if (declared === 0 || !request.body) return undefined;
-  const expected = declared ?? smallBytes;
+  const expected = declaredLength(request) ?? smallBytes;
+  if (!request.body) return undefined;
   await room.take(expected);
-  if (declared && declared <= smallBytes) return new Uint8Array(await inTime(room, request.arrayBuffer()));
   let buffer = new Uint8Array(expected);
   let size = 0;
   const reader = request.body.getReader();

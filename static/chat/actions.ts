@@ -209,7 +209,7 @@ async function putSummary(sessionId: string, covered: Message[], summary: object
 }
 
 /** Makes the transcript end with a message again. */
-async function returnTo(sessionId: string, last: Message): Promise<void> {
+export async function returnTo(sessionId: string, last: { id: string }): Promise<void> {
   await stop(sessionId);
   const { head_id } = await store.restore(sessionId, { message_id: last.id });
   if (head_id === last.id) return;

@@ -31,7 +31,7 @@ export function Composer({ sessionId }: { sessionId: string | null }) {
   useEffect(() => (sessionId ? show(sessionId) : undefined), [sessionId]);
   // Opening an old chat leaves the focus in the list, for those who are reading.
   useLayoutEffect(() => {
-    if ((!sessionId || running) && hasKeyboard()) box.current?.focus();
+    if ((!sessionId || job) && hasKeyboard()) box.current?.focus();
   }, []);
 
   async function submit() {
@@ -164,7 +164,7 @@ async function start({ model, instructions }: Settings, content: unknown): Promi
   });
   unsentIn(id).set(unsentIn(null).get()); // whatever has been typed meanwhile
   unsentIn(null).set(nothing);
-  if (route.get().page !== "chat") navigate(chatHref(id), { replace: true });
+  if (route.get().page === "new") navigate(chatHref(id), { replace: true });
 }
 
 /** Offers a reply to a chat that ends with the user's turn, as one does after a rewind or a failure. */

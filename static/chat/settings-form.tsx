@@ -100,6 +100,7 @@ export function ChatSettings({ onSaved }: { onSaved?: () => void }) {
           {...verbatim}
           value={form.url}
           onInput={({ currentTarget }) => {
+            listing.current?.abort();
             change({ url: currentTarget.value });
             setModels([]);
           }}

@@ -56,8 +56,10 @@ export function ChatList({ openId }: { openId?: string }) {
     return () => removeEventListener("keydown", leave);
   }, [!selected]);
 
-  const selectAll = async () =>
-    setSelected(new Set((await reach(Number.POSITIVE_INFINITY)).map(({ id }) => id)));
+  const selectAll = async () => {
+    const all = new Set((await reach(Number.POSITIVE_INFINITY)).map(({ id }) => id));
+    setSelected((now) => now && all); // the user may have stopped selecting meanwhile
+  };
 
   return (
     <>

@@ -112,10 +112,10 @@ export function SearchResults({ q, at }: { q: string; at: Route }) {
   );
 }
 
-/** Treats a word that is still being typed as a prefix. */
+/** Treats a word that is still being typed as a prefix. One letter would match most of the index, slowly. */
 function asPrefix(typed: string): string {
   const word = typed.split(/\s/).at(-1) ?? "";
-  const unfinished = /[\p{L}\p{M}\p{N}]$/u.test(word) && !/^(-[^-]|OR$)/.test(word);
+  const unfinished = /[\p{L}\p{M}\p{N}]{2}$/u.test(word) && !/^(-[^-]|OR$)/.test(word);
   return unfinished ? `${typed}*` : typed;
 }
 

@@ -20,7 +20,8 @@ export function PassphraseForm(props: {
       .catch((error) => {
         const wrong = error.code === "wrong_passphrase";
         setState({ error: wrong ? "That is not the passphrase." : error });
-        if (wrong) form.querySelector("input")?.select();
+        const input = form.querySelector("input");
+        if (wrong && input && input.value === fields.get(input.name)) input.select(); // unless it is being retyped
       });
   }
   return (

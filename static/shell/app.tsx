@@ -1,6 +1,6 @@
 import "./shell.css";
 import { ChatkeepError } from "chatkeep";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { locked } from "../lock/lock.ts";
 import { Unlock } from "../lock/unlock.tsx";
 import { type Route, route } from "../route.ts";
@@ -20,14 +20,12 @@ import { Unopened } from "./unopened.tsx";
 import { Welcome } from "./welcome.tsx";
 
 const loadChat = () => import("../transcript/chat.tsx");
-const Chat = lazy(async () => (await loadChat()).Chat);
-const NewChat = lazy(async () => (await loadChat()).NewChat);
+const ChatView = lazy(async () => (await loadChat()).ChatView);
 const Overview = lazy(async () => (await import("../pages/overview.tsx")).Overview);
 
 const pages = new Map([
   ["", Overview],
   ["overview", Overview],
-  ["new", NewChat],
   ["import", lazy(async () => (await import("../pages/import.tsx")).Import)],
   ["tidy", lazy(async () => (await import("../pages/tidy.tsx")).Tidy)],
   ["trash", lazy(async () => (await import("../pages/trash.tsx")).Trash)],
@@ -47,9 +45,9 @@ export function App() {
   useEffect(() => {
     loadChat().catch(() => {}); // ahead of need; a failure is shown when a chat is opened
     open().catch((error) => (error.code === "needs_passphrase" ? locked.set(true) : setOpening({ error })));
-    return route.watch(closeDialog);
   }, []);
-  useEffect(closeDialog, [shut]);
+  const { page, id } = useValue(route);
+  useLayoutEffect(closeDialog, [shut, page, id]);
   const opened = !opening ? <Splash /> : opening.error ? <Unopened error={opening.error} /> : <Dashboard />;
   return (
     <>
@@ -103,7 +101,8 @@ function Frame({ at, fresh }: { at: Route; fresh: boolean }) {
 }
 
 function View({ at: { page, id, query } }: { at: Route }) {
-  if (page === "chat" && id) return <Chat key={id} id={id} focus={query.get("message") ?? undefined} />;
+  if (page === "new") return <ChatView />;
+  if (page === "chat" && id) return <ChatView id={id} focus={query.get("message") ?? undefined} />;
   const Found = pages.get(page);
   return Found ? <Found /> : <Page title="Nothing here" lead="The dashboard has no page at this address." />;
 }

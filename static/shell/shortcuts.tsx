@@ -14,6 +14,16 @@ const onOpenChat = (run: (session: Session) => unknown) => async () => {
   if (page === "chat" && id) await run(await store.getSession(id));
 };
 
+/** Until the dialog is there, the first letters of the title must not be taken for shortcuts. */
+let renaming = false;
+
+async function renameOpenChat(): Promise<void> {
+  renaming = true;
+  await onOpenChat(rename)().finally(() => {
+    renaming = false;
+  });
+}
+
 const step = (by: number) => () => (route.get().query.has("q") ? stepThroughHits(by) : stepThroughList(by));
 
 const shortcuts: [key: string, label: string, run: () => unknown][] = [
@@ -21,7 +31,7 @@ const shortcuts: [key: string, label: string, run: () => unknown][] = [
   ["n", "New chat", () => navigate("#/new")],
   ["j", "Next chat or result", step(1)],
   ["k", "Previous chat or result", step(-1)],
-  ["r", "Rename this chat", onOpenChat(rename)],
+  ["r", "Rename this chat", renameOpenChat],
   ["p", "Pin or unpin it", onOpenChat((session) => pin([session], !session.pinned))],
   ["e", "Archive or unarchive it", onOpenChat((session) => archive([session], !session.archived))],
   ["#", "Move it to the trash", onOpenChat(({ id }) => trash([id]))],
@@ -37,7 +47,7 @@ export function useShortcuts(): void {
 }
 
 function press(event: KeyboardEvent): void {
-  if (event.defaultPrevented || document.querySelector("dialog[open], :popover-open")) return;
+  if (event.defaultPrevented || renaming || document.querySelector("dialog[open], :popover-open")) return;
   const command = event.ctrlKey || event.metaKey;
   const typing =
     event.target instanceof Element && event.target.matches("input:not([type=checkbox]), textarea, select");

@@ -1,7 +1,8 @@
 // What can be done to the turns of a chat.
 import type { Session } from "chatkeep";
-import { chatHref, navigate, withQuery } from "../route.ts";
+import { chatHref, navigate, navigateAfter, withQuery } from "../route.ts";
 import { store } from "../state.ts";
+import { counted } from "../text.ts";
 import { confirm } from "../ui/dialog.tsx";
 import { toast } from "../ui/toast.tsx";
 import type { Fold, Row } from "./arrange.ts";
@@ -21,7 +22,12 @@ export async function rewind({ id }: Session, row: Row): Promise<void> {
   const { version } = await store.rewind(id, { message_id: row.id, confirm_empty_truncate: true });
   showBranch();
   toast("Rewound. The later turns are kept.", {
-    undo: () => store.restore(id, { expected_version: version }),
+    undo: () =>
+      store.restore(id, { expected_version: version }).catch((error) => {
+        throw error.code === "stale"
+          ? new Error("The chat has changed since. Restore the rewound turns from it.")
+          : error;
+      }),
   });
 }
 
@@ -31,24 +37,32 @@ export async function remove({ id }: Session, row: Row): Promise<void> {
   toast("Removed the message.", { undo: () => store.restore(id, { message_id: row.id }) });
 }
 
-export async function restore({ id }: Session, { state, rows }: Pick<Fold, "state" | "rows">): Promise<void> {
+export async function restore(
+  session: Session,
+  { state, rows }: Pick<Fold, "state" | "rows">,
+): Promise<void> {
+  const { id, head_id: before } = session;
+  let live = 0;
   // A removal is taken back one message at a time. Any other run returns with its last turn.
   for (const row of state === "removed" ? rows : rows.slice(-1))
-    await store.restore(id, { message_id: row.id });
-  toast("Restored to the chat.");
+    live = (await store.restore(id, { message_id: row.id })).message_count;
+  if (!before || live >= session.message_count) return toast("Restored to the chat.");
+  const kept = counted(session.message_count, "message");
+  toast(`Restored a shorter version. The one with ${kept} is kept.`, {
+    undo: async () => (await chatClient()).returnTo(id, { id: before }),
+  });
 }
 
-export async function fork(session: Session, row: Row): Promise<void> {
-  const { id } = await store.forkSession(session.id, {
-    message_id: row.id,
-    title: session.title ? `${session.title} (fork)` : undefined,
-  });
-  navigate(chatHref(id));
-  toast("Forked into a new chat.", {
-    async undo() {
-      await store.deleteSession(id);
-      navigate(chatHref(session.id));
-    },
+export function fork(session: Session, row: Row): Promise<void> {
+  return navigateAfter(async () => {
+    const { id } = await store.forkSession(session.id, {
+      message_id: row.id,
+      title: session.title ? `${session.title} (fork)` : undefined,
+    });
+    toast("Forked into a new chat.", {
+      undo: () => navigateAfter(() => store.deleteSession(id).then(() => chatHref(session.id))),
+    });
+    return chatHref(id);
   });
 }
 

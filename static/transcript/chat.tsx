@@ -21,7 +21,12 @@ import { Viewport } from "./viewport.ts";
 
 const Composer = lazy(async () => (await import("../chat/index.tsx")).Composer);
 
-export function NewChat() {
+/** A chat or, with no id, the start of one. They load as one view, so that the second follows the first at once. */
+export function ChatView({ id, focus }: { id?: string; focus?: string }) {
+  return id ? <Chat key={id} id={id} focus={focus} /> : <NewChat />;
+}
+
+function NewChat() {
   useTitle("New chat");
   return (
     <div class="chat">
@@ -39,33 +44,38 @@ export function NewChat() {
   );
 }
 
-export function Chat({ id, focus }: { id: string; focus?: string }) {
+function Chat({ id, focus }: { id: string; focus?: string }) {
   const { chat, error, reload } = useChat(id);
   const branch = useMemo(() => chat && branchOf(chat.outline, focus), [chat?.outline, focus]);
   const viewport = useMemo(() => new Viewport(id), [id]);
   useTitle(chat && nameOf(chat.session));
 
-  if (!chat || !branch) return error ? <Missing error={error} /> : null;
-  const { session } = chat;
+  if (!chat && error) return <Missing error={error} />;
+  const session = chat?.session;
+  // The composer is there while the chat is read, since after a first message the user may still be typing.
   return (
     <div class="chat">
-      <Heading session={session} viewport={viewport} />
-      {session.message_count === 0 && session.stored_count > 0 && (
+      {session && <Heading session={session} viewport={viewport} />}
+      {session?.message_count === 0 && session.stored_count > 0 && (
         <p class="banner">
           <strong>This chat holds {counted(session.stored_count, "archived turn")}.</strong> None is live, and
           none is lost.
         </p>
       )}
-      <Transcript {...{ chat, branch, focus, viewport, reload }} />
+      {chat && branch ? (
+        <Transcript {...{ chat, branch, focus, viewport, reload }} />
+      ) : (
+        <div class="reading" />
+      )}
       <div class="chat-foot">
         <Problem error={error} />
-        {session.deleted_at ? (
+        {session?.deleted_at ? (
           <InTrash session={session} />
         ) : (
-          branch.elsewhere && <OnOtherBranch session={session} branch={branch} />
+          session && branch?.elsewhere && <OnOtherBranch session={session} branch={branch} />
         )}
-        {!session.deleted_at && (
-          <div hidden={branch.elsewhere}>
+        {!session?.deleted_at && (
+          <div hidden={branch?.elsewhere}>
             <Composer sessionId={id} />
           </div>
         )}

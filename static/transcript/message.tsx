@@ -12,17 +12,19 @@ import {
   ScrollText,
   Undo2,
 } from "lucide";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { type Part, partsOf, textIn, textOf } from "../../client/parts.ts";
 import { chatHref } from "../route.ts";
 import { sentence, when } from "../text.ts";
 import { IconButton } from "../ui/icon.tsx";
 import { Menu } from "../ui/menu.tsx";
 import { act, toast } from "../ui/toast.tsx";
+import { useValue } from "../ui/value.ts";
 import type { Turn } from "./arrange.ts";
 import { chatClient, fork, redact, remove, rewind, showBranch } from "./changes.tsx";
 import { CopyButton } from "./code.tsx";
 import { Content, Disclosure } from "./content.tsx";
+import { Editor, editOf } from "./editor.tsx";
 
 export interface MessageProps {
   session: Session;
@@ -43,7 +45,8 @@ const endings = new Map([
 
 export function MessageView({ session, turn, message, found, reload }: MessageProps) {
   const { row } = turn;
-  const [editing, setEditing] = useState<string>();
+  const edit = editOf(session.id, row.id);
+  const editing = useValue(edit) !== undefined;
   const parts = useMemo(() => partsOf(message), [message]);
   const text = textOf(parts);
   const streaming = message.draft === "streaming";
@@ -88,12 +91,8 @@ export function MessageView({ session, turn, message, found, reload }: MessagePr
       data-role={row.role}
       data-state={row.state}
     >
-      {editing === row.id && live ? (
-        <Editor
-          text={text}
-          save={async (typed) => (await chatClient()).edit(session.id, message, typed)}
-          close={() => setEditing(undefined)}
-        />
+      {editing && live ? (
+        <Editor edit={edit} save={async (typed) => (await chatClient()).edit(session.id, message, typed)} />
       ) : (
         <div key={row.id} class={row.role === "user" && !aside ? "body bubble" : "body"}>
           {redacted ? (
@@ -103,13 +102,13 @@ export function MessageView({ session, turn, message, found, reload }: MessagePr
           )}
         </div>
       )}
-      <footer hidden={editing === row.id && live}>
+      <footer hidden={editing && live}>
         <Versions turn={turn} />
         {ending && <span class="badge kept">{ending}</span>}
         <span class="tools">
           {text && !slight && <CopyButton text={text} label="Copy message" />}
           {live && !slight && row.role === "user" && (
-            <IconButton icon={Pencil} label="Edit" onClick={() => setEditing(row.id)} />
+            <IconButton icon={Pencil} label="Edit" onClick={() => edit.set({ text, fresh: true })} />
           )}
           {live && !slight && row.role === "assistant" && (
             <IconButton
@@ -174,62 +173,6 @@ function Versions({ turn: { row, versions } }: { turn: Turn }) {
       <span aria-live="polite">{`${at + 1} / ${versions.length}`}</span>
       <IconButton icon={ChevronRight} label="Next version" {...to(at + 1)} />
     </span>
-  );
-}
-
-function Editor({
-  text,
-  save,
-  close,
-}: {
-  text: string;
-  save(text: string): Promise<unknown>;
-  close(): void;
-}) {
-  const [typed, setTyped] = useState(text);
-  const [busy, setBusy] = useState(false);
-  const box = useRef<HTMLTextAreaElement>(null);
-  useLayoutEffect(() => {
-    box.current?.focus();
-    box.current?.setSelectionRange(text.length, text.length);
-  }, []);
-
-  async function submit(event: Event) {
-    event.preventDefault();
-    if (busy || !typed.trim()) return;
-    setBusy(true);
-    await act(() => save(typed).then(close)); // a failure leaves the text here
-    setBusy(false);
-  }
-
-  function press(event: KeyboardEvent) {
-    if (event.isComposing) return;
-    if (event.key === "Escape") close();
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit(event);
-  }
-
-  return (
-    <form class="editor" onSubmit={submit}>
-      <textarea
-        ref={box}
-        class="input"
-        aria-label="Edit message"
-        dir="auto"
-        rows={3}
-        value={typed}
-        onInput={(event) => setTyped(event.currentTarget.value)}
-        onKeyDown={press}
-      />
-      <div class="row">
-        <span class="muted">The original is kept as a version.</span>
-        <button type="button" class="button small" onClick={close}>
-          Cancel
-        </button>
-        <button type="submit" class="button primary small" disabled={busy || !typed.trim()}>
-          Save and send
-        </button>
-      </div>
-    </form>
   );
 }
 

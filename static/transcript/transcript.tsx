@@ -47,12 +47,14 @@ export function Transcript({ chat: { session, outline, growing }, branch, focus,
     if (focus) viewport.goTo({ message: focus });
   }, [focus]);
 
-  // A new question, or a reply that begins, is brought into view unless another version is being read.
+  // A new question, or a reply that begins, is brought into view unless another version is being read
+  // or a turn edited.
   const newest = outline.rows.at(-1);
   const wasElsewhere = useRef(branch.elsewhere);
   useLayoutEffect(() => {
     const begun = newest?.state === "live" && (newest.role === "user" || newest.draft === "streaming");
-    if (!begun || !shown || wasElsewhere.current) return;
+    const editing = scroller.current?.querySelector(".editor:not([aria-busy=true])");
+    if (!begun || !shown || wasElsewhere.current || editing) return;
     showBranch();
     viewport.goTo("end");
   }, [newest?.id]);
