@@ -1,4 +1,4 @@
-import { ChatkeepError, unavailable } from "../wasm/error.ts";
+import { invalid, unavailable } from "../wasm/error.ts";
 import { Caller } from "./caller.ts";
 import { Chatkeep, type Transport } from "./client.ts";
 import { newId } from "./id.ts";
@@ -149,8 +149,4 @@ async function inMemory(): Promise<Transport> {
       worker.stop();
     },
   };
-}
-
-function invalid(detail: string): ChatkeepError {
-  return new ChatkeepError(400, "invalid", detail);
 }

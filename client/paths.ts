@@ -1,16 +1,16 @@
-import { ChatkeepError } from "../wasm/error.ts";
+import { invalid } from "../wasm/error.ts";
 
 /** Escapes an id, and refuses one that would turn the path into another route's. */
 export function segment(id: string): string {
   if (typeof id !== "string" || /^\.{0,2}$/.test(id) || !id.isWellFormed()) {
-    throw new ChatkeepError(400, "invalid", `${JSON.stringify(id)} cannot be an id in a path`);
+    throw invalid(`${JSON.stringify(id)} cannot be an id in a path`);
   }
   return encodeURIComponent(id);
 }
 
 export function sessionPath(id: string): string {
   if (["empty", "stats", "recoverable", "search"].includes(id)) {
-    throw new ChatkeepError(400, "invalid", `"${id}" names a route, not a session`);
+    throw invalid(`"${id}" names a route, not a session`);
   }
   return `/api/sessions/${segment(id)}`;
 }

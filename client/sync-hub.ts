@@ -1,5 +1,5 @@
 import type { Bytes } from "../wasm/call.ts";
-import { ChatkeepError, messageOf, unavailable } from "../wasm/error.ts";
+import { ChatkeepError, invalid, messageOf, unavailable } from "../wasm/error.ts";
 import { watchSocket } from "./socket.ts";
 import type { SyncOptions } from "./sync-types.ts";
 import type { Change } from "./types.ts";
@@ -148,8 +148,4 @@ function inTime<Result>(result: Result | Promise<Result>): Promise<Result> {
 /** Reads seconds or a date: https://www.rfc-editor.org/rfc/rfc9110#field.retry-after. */
 function retryAfterMs(header: string): number {
   return /^\d+$/.test(header) ? 1000 * Number(header) : Date.parse(header) - Date.now();
-}
-
-function invalid(detail: string): ChatkeepError {
-  return new ChatkeepError(400, "invalid", detail);
 }

@@ -44,6 +44,10 @@ export class ChatkeepError extends Error {
   }
 }
 
+export function invalid(detail: string): ChatkeepError {
+  return new ChatkeepError(400, "invalid", detail);
+}
+
 export function unavailable(detail: string, cause?: unknown): ChatkeepError {
   return new ChatkeepError(503, "unavailable", detail, { cause });
 }

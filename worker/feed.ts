@@ -1,5 +1,5 @@
 import { demandSuccess, type Step } from "../wasm/call.ts";
-import { ChatkeepError } from "../wasm/error.ts";
+import { invalid } from "../wasm/error.ts";
 import { TryLater } from "./refusal.ts";
 
 export const protocol = "chatkeep";
@@ -58,7 +58,7 @@ export class Feed {
   accept(query: URLSearchParams, expires: number | undefined): Response {
     const client = query.get("client") ?? "";
     if (new TextEncoder().encode(client).length > maxClientBytes) {
-      throw new ChatkeepError(400, "invalid", `client may have at most ${maxClientBytes} bytes`);
+      throw invalid(`client may have at most ${maxClientBytes} bytes`);
     }
     if (this.#listeners.size >= maxSockets) {
       throw new TryLater(429, "rate_limited", `a store may have ${maxSockets} change feeds open`, 30);

@@ -73,7 +73,8 @@ async function start(config) {
   const address = { host: "127.0.0.1", port: JSON.parse(ready).port, agent };
   const send = ({ method = "POST", target, key, body = "" }) =>
     new Promise((resolve, reject) => {
-      const headers = { "Content-Length": Buffer.byteLength(body), ...(key && { "Idempotency-Key": key }) };
+      const length = method !== "GET" && { "Content-Length": Buffer.byteLength(body) };
+      const headers = { ...length, ...(key && { "Idempotency-Key": key }) };
       const receive = (response) => {
         const { statusCode: status, headers } = response;
         const pieces = [];

@@ -3,7 +3,7 @@
 import { mkdir, open as openFile, readFile, realpath } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ChatkeepError, messageOf, unavailable } from "../../wasm/error.ts";
+import { ChatkeepError, invalid, messageOf, unavailable } from "../../wasm/error.ts";
 import { isFull } from "../../wasm/files.ts";
 import { Chatkeep } from "../client.ts";
 import type * as browser from "../open.ts";
@@ -56,7 +56,7 @@ async function ensure(given: unknown): Promise<string> {
   // A page's open("default"), run while a server renders it, would put every visitor's chats in one file.
   if (typeof path !== "string" || !/[./\\]/.test(path)) {
     const detail = `in Node, open takes the path of a file, such as "./chats.db", not ${JSON.stringify(path)}; call a page's open only in the browser`;
-    throw new ChatkeepError(400, "invalid", detail);
+    throw invalid(detail);
   }
   try {
     await mkdir(dirname(resolve(path)), { recursive: true, mode: 0o700 });

@@ -2,7 +2,7 @@
 // anything, and none changes the store but by making a new edition of it ready.
 
 import type { Bytes } from "../../wasm/call.ts";
-import { ChatkeepError } from "../../wasm/error.ts";
+import { ChatkeepError, invalid } from "../../wasm/error.ts";
 import type { Files, Volume } from "../../wasm/files.ts";
 import { checkpoint, copy, unlock, verify } from "../../wasm/sealed.ts";
 import { currentEdition, findFolder, makeFolder, plainFolder, ready, sealedFolder } from "../folders.ts";
@@ -90,7 +90,7 @@ class Keeper {
 
   async putFile(file: Blob, passphrase: string): Promise<void> {
     if (await this.#exists()) throw this.#taken();
-    if (file.size === 0) throw new ChatkeepError(400, "invalid", "the file is empty");
+    if (file.size === 0) throw invalid("the file is empty");
     const { key } = unlock(this.#module, headerOnly(await bytesIn(file, 0, headerBytes)), passphrase);
     await this.#create(async (files) => {
       for (let at = 0; at < file.size; at += pieceBytes) {
