@@ -32,8 +32,9 @@ func (s *Store) Amend(sessionID string, a Amendment) (Written, error) {
 		return Written{}, err
 	}
 	var near []string
-	if a.After != "" {
-		near = slices.Concat([]string{a.After}, idsIn(seen), idsIn(inputs))
+	// A message without an id may be matched with any row that follows the one before it.
+	if ids := idsIn(inputs); a.After != "" && !slices.Contains(ids[min(1, len(ids)):], "") {
+		near = slices.Concat([]string{a.After}, idsIn(seen), ids)
 	}
 	return s.rearrange(sessionID, around(near...), func(e *edit) (Written, error) { return e.amend(a, seen, inputs) })
 }

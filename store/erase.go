@@ -71,7 +71,7 @@ const (
 )
 
 // Taking a message out of the search index costs about as much as putting this many in.
-const unindexCost = 50
+const unindexCost = 200
 
 const purgedRows = ` FROM purging p CROSS JOIN messages m ON m.session = p.session`
 

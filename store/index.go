@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -128,11 +129,9 @@ func (tx *tx) writeDocument(t indexTable, command any, rowid int64, texts iter.S
 	tx.exec(t.insert, args...)
 }
 
-// index adds a row that has been rewritten, if it is one that the index covers.
-func (tx *tx) index(seq int64) {
-	if seq <= tx.indexed {
-		tx.writeDocument(messageIndex, nil, seq, fulltext.Texts(tx.body(seq)))
-	}
+// sameText reports whether two packed bodies plainly give the index the same, as after a thumbs-up.
+func sameText(a, b string) bool {
+	return !isPacked(a) && !isPacked(b) && slices.Equal(slices.Collect(fulltext.Texts(a)), slices.Collect(fulltext.Texts(b)))
 }
 
 // unindex takes rows out of the index. It must run while their bodies are as they were indexed.

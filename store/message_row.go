@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 
+	"github.com/chatkeep/chatkeep/internal/fulltext"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
@@ -138,16 +139,23 @@ func (tx *tx) insert(s *session, m *row, lostParent, packed string) {
 		orNull(lostParent), m.source, int64(m.progress), int64(m.outlives), blob(packed))
 }
 
-// rewrite saves what can change in a row, with its packed body. The caller takes it out of the
-// search index first, and announces the change.
+// rewrite saves what can change in a row, with its packed body. The caller keeps the chunks of the
+// old body until then, and announces the change.
 func (tx *tx) rewrite(m *row, packed string) {
+	tx.ensureRecipe()
+	stale := m.seq <= tx.indexed && !sameText(tx.packed(m.seq), packed)
+	if stale {
+		tx.unindex(m.seq)
+	}
 	tx.exec(`
 		UPDATE messages SET revision = ?, revised_stamp = ?, removed = ?, removed_stamp = ?, redacted = ?, role = ?,
 			tool_calls = ?, input_tokens = ?, output_tokens = ?, cost_usd = ?, progress = ?, body = ?
 		WHERE seq = ?`,
 		m.revision, m.storedRevisedStamp(), m.removed, int64(m.removedStamp), m.redacted, m.role,
 		m.toolCalls, m.usage.input, m.usage.output, m.usage.cost, int64(m.progress), blob(packed), m.seq)
-	tx.index(m.seq)
+	if stale {
+		tx.writeDocument(messageIndex, nil, m.seq, fulltext.Texts(tx.unpack(packed)))
+	}
 }
 
 // packed returns a message's body as it is stored.

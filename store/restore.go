@@ -6,12 +6,11 @@ import "slices"
 // covers it. The id names one row exactly, so that an earlier version can be restored.
 func (s *Store) Restore(sessionID, messageID string, g Guard) (Written, error) {
 	// The leaf is among the rows stored since the message. If those are many, the whole tree is quicker to read.
-	const many = 200
 	since := func(tx *tx, s *session) []string {
 		ids := tx.texts(`
 			SELECT id FROM messages WHERE session = ?1 AND +seq >= (SELECT seq FROM messages WHERE session = ?1 AND id = ?2)
-			LIMIT +?3`, s.key, messageID, many)
-		if len(ids) == many {
+			LIMIT +?3`, s.key, messageID, farthestFork)
+		if len(ids) == farthestFork {
 			return nil
 		}
 		return ids

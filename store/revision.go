@@ -72,7 +72,6 @@ type version struct {
 
 // supersede moves a row's body among its revisions, and puts another in its place.
 func (e *edit) supersede(n *node, v version) {
-	e.unindex(n.seq)
 	e.exec(`INSERT INTO revisions SELECT seq, revision, ?, progress, body FROM messages WHERE seq = ?`, int64(n.revisedStamp), n.seq)
 	n.revision, n.revisedStamp, n.progress = n.revision+1, v.stamp, v.progress
 	n.setContent(v.content)
@@ -92,7 +91,6 @@ func (e *edit) revised(n *node) {
 }
 
 func (tx *tx) replaceBodies(m *row, bodies []version) {
-	tx.unindex(m.seq)
 	tx.exec(`DELETE FROM revisions WHERE message = ?`, m.seq)
 	tx.releasing([]int64{m.seq}, func() { tx.rewrite(m, tx.writeVersions(m, bodies)) })
 }

@@ -321,7 +321,8 @@ func (f *finder) hits(found []candidate) []Hit {
 		FROM json_each(?) j LEFT JOIN messages m ON m.seq = j.value CROSS JOIN sessions s ON s.key = coalesce(m.session, -j.value)`,
 		func(r sqlite.Row) {
 			i := r.Int(0)
-			hits[i] = Hit{SessionID: r.Text(1), MessageID: r.Text(2), Title: r.Text(3), Role: r.Text(4), Timestamp: r.Float(6)}
+			own := func(col int) string { return string(r.Bytes(col)) } // so that a hit does not keep its body in memory
+			hits[i] = Hit{SessionID: own(1), MessageID: own(2), Title: own(3), Role: own(4), Timestamp: r.Float(6)}
 			if texts[i] = r.Text(7); ids[i] > 0 {
 				hits[i].State = stateOf(r.Int(5))
 			}

@@ -177,6 +177,17 @@ func TestSearchFollowsEveryChangeAndNeverShowsTheTrash(t *testing.T) {
 	equal(t, strings.Contains(s.Dump(), "stoat") || strings.Contains(s.Dump(), "heron"), false)
 }
 
+func TestARevisionThatKeepsTheTextLeavesTheIndexAlone(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "a=heron")
+	equal(t, found(s, "heron"), "a")
+	index := func() []string { return s.Texts(`SELECT hex(block) FROM message_index_data`) }
+	before := index()
+	must(s.Revise("s", "a", json.RawMessage(`{"role":"user","content":"heron","metadata":{"vote":1}}`), store.ReviseOptions{}))
+	equal(t, index(), before)
+	equal(t, found(s, "heron"), "a")
+}
+
 func TestTheEndOfAVeryLongMessageIsFound(t *testing.T) {
 	s := storetest.New(t)
 	s.Chat("s", "")

@@ -6,6 +6,9 @@ import "slices"
 // paths from the head, and from each message that the call names, up to the live turn where they meet.
 // The rules run on it as on a whole tree, at a cost that does not grow with what lies above.
 
+// farthestFork is how many rows are read one by one before the whole tree is read instead.
+const farthestFork = 200
+
 // reach gives the ids for [tx.editNear].
 type reach func(*tx, *session) []string
 
@@ -49,6 +52,14 @@ func (tx *tx) tail(s *session, ids []string) *edit {
 			SELECT parent FROM tail JOIN messages ON seq = at WHERE at >= ?2
 		)
 		SELECT `+rowColumns+` FROM tail CROSS JOIN messages ON seq = at`, numbers(ends), from)
+	// Paths that have not met by then are followed further, a row at a time.
+	for steps := 0; len(nodes) > 1 && nodes[1].seq < from && steps < farthestFork; steps++ {
+		i, _ := search(nodes, from)
+		from = nodes[i-1].seq
+		if at, known := search(nodes, nodes[i-1].parentSeq); !known {
+			nodes = slices.Insert(nodes, at, tx.readNodes(`SELECT `+rowColumns+` FROM messages WHERE seq = ?`, nodes[i-1].parentSeq)...)
+		}
+	}
 	if len(nodes) < 2 {
 		return nil
 	}

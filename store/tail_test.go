@@ -188,6 +188,7 @@ func TestAnEditOfTheLastTurnsReadsFewRowsOfALongTranscript(t *testing.T) {
 		{"a rewind", func() error { return errOf(s.Rewind("s", "m996", store.Guard{})) }},
 		{"an undo", func() error { return errOf(s.Undo("s", store.Guard{})) }},
 		{"a switch of version", func() error { return errOf(s.Restore("s", "m999", store.Guard{})) }},
+		{"a reply on the other branch", func() error { return errOf(s.Append("s", turns("more"), store.AppendOptions{ParentID: new("reply")})) }},
 	} {
 		r.rows = 0
 		if err := edit.run(); err != nil || r.rows > 50 {

@@ -196,14 +196,15 @@ func (tx *tx) idOf(seq int64) (id string) {
 
 // compactions returns a session's overlays, oldest first. It is never nil.
 func (tx *tx) compactions(s *session) []Compaction {
-	if tx.int(`SELECT 1 FROM compactions WHERE session = ? LIMIT 1`, s.key) == 0 {
-		return []Compaction{}
+	t := tx.overlaysOf(s)
+	if len(t.overlays) > 0 {
+		for _, n := range tx.readNodes(allRows+` AND (compaction IS NOT NULL OR id IN (SELECT through FROM compactions WHERE session = ?1))`, s.key) {
+			if i, found := search(t.nodes, n.parentSeq); found {
+				n.parent = t.nodes[i]
+			}
+			t.add(n)
+		}
 	}
-	s.brief = true
-	return tx.edit(s).compactionRecords()
-}
-
-func (t *tree) compactionRecords() []Compaction {
 	list := make([]Compaction, len(t.overlays))
 	for i, o := range t.overlays {
 		list[i] = Compaction{ID: o.id, Through: o.throughID, Summary: idsOf(o.summary), Lifted: o.lifted}

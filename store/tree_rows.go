@@ -31,7 +31,7 @@ func (tx *tx) edit(s *session) *edit {
 	return e
 }
 
-const allRows = `SELECT ` + rowColumns + ` FROM messages WHERE session = ?`
+const allRows = `SELECT ` + rowColumns + ` FROM messages WHERE session = ?1`
 
 // readNodes runs a query for rowColumns, and returns the rows oldest first.
 func (tx *tx) readNodes(sql string, args ...any) (nodes []*node) {
@@ -78,11 +78,15 @@ func (e *edit) node(seq int64) *node {
 	if seq == 0 {
 		return nil
 	}
-	i, found := slices.BinarySearchFunc(e.nodes, seq, func(n *node, seq int64) int { return cmp.Compare(n.seq, seq) })
+	i, found := search(e.nodes, seq)
 	if !found {
 		damaged("session %q refers to row %d, which it does not have", e.ID, seq)
 	}
 	return e.nodes[i]
+}
+
+func search(nodes []*node, seq int64) (at int, found bool) {
+	return slices.BinarySearchFunc(nodes, seq, func(n *node, seq int64) int { return cmp.Compare(n.seq, seq) })
 }
 
 // lookUp returns the node that a caller means by an id. See [tx.resolve].

@@ -42,7 +42,7 @@ type Row interface {
 	Null(col int) bool
 	Int(col int) int64
 	Float(col int) float64
-	// Text copies a text or blob column.
+	// Text copies a text or blob column. The copy may share its memory with the rest of the row.
 	Text(col int) string
 	// Bytes lends a text or blob column; copy it to keep it.
 	Bytes(col int) []byte
