@@ -32,9 +32,10 @@ function historyFor(word, chosen) {
     maker,
     operations: (name) => (chosen ?? usual).includes(name),
   });
-  if (word === "tools") return make(BASE_SIZE, word, toolMessageMaker, FOR_TEXT);
+  const usual = [...FOR_TEXT, "cold-search"];
+  if (word === "tools") return make(BASE_SIZE, word, toolMessageMaker, usual);
   if (word.endsWith(".jsonl")) {
-    return make(BASE_SIZE, basename(word, ".jsonl"), () => fileMessageMaker(word), FOR_TEXT);
+    return make(BASE_SIZE, basename(word, ".jsonl"), () => fileMessageMaker(word), usual);
   }
   if (!/^\d+$/.test(word) || word < 1000)
     throw new Error('a history is a size from 1000, "tools" or a .jsonl file');

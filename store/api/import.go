@@ -13,12 +13,20 @@ import (
 )
 
 const (
-	// A batch is one transaction. It ends at whichever of these comes first.
-	batchBytes   = 2 << 20
+	// A batch is one transaction. It ends at so many records, or at [batchBytes].
 	batchRecords = 2000
 	// maxSkipped bounds the report on a file that is mostly broken.
 	maxSkipped = 10000
 )
+
+// batchBytes is small in a module, whose memory never shrinks. A larger batch gives the index fewer
+// segments to merge.
+func batchBytes() int {
+	if runtime.GOARCH == "wasm" {
+		return 2 << 20
+	}
+	return 8 << 20
+}
 
 // Importer is where an import goes: a [store.Store], or something that leads to one.
 type Importer interface {
@@ -105,7 +113,7 @@ func (j *importJob) importBatch() error {
 	var items []formats.Item
 	var records []store.Record
 	var failure error
-	for size := 0; len(items) < batchRecords && size < batchBytes; {
+	for size := 0; len(items) < batchRecords && size < batchBytes(); {
 		item, err := j.reader.Next()
 		if errors.Is(err, io.EOF) {
 			j.atEnd = true
