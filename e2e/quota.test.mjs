@@ -114,10 +114,16 @@ async function takeTheRest() {
 /** Which of the words are in the bytes of the store's files, and how large those are. */
 async function scanFiles(words) {
   let bytes = "";
+  // A read fails if upkeep writes to the file meanwhile, as when it builds the index again.
+  const read = async (entry, tries = 200) =>
+    (await entry.getFile()).arrayBuffer().catch((error) => {
+      if (error.name !== "NotReadableError" || tries === 0) throw error;
+      return read(entry, tries - 1);
+    });
   const walk = async (folder) => {
     for await (const entry of folder.values()) {
       if (entry.kind === "directory") await walk(entry);
-      else bytes += new TextDecoder("latin1").decode(await (await entry.getFile()).arrayBuffer());
+      else bytes += new TextDecoder("latin1").decode(await read(entry));
     }
   };
   await walk(await (await navigator.storage.getDirectory()).getDirectoryHandle("chatkeep"));

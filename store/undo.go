@@ -101,7 +101,7 @@ func (s *Store) Undo(sessionID string, g Guard) (Written, error) {
 				return e.commit(), nil
 			}
 			if e.above != nil {
-				e = e.tx.edit(e.session)
+				e = e.edit(e.session)
 			}
 		}
 	})

@@ -1,6 +1,6 @@
 import { type Change, Chatkeep, ChatkeepError } from "chatkeep";
 import { type Call, type CallOptions, isJson, type Reply } from "../wasm/call.ts";
-import { invalid, messageOf } from "../wasm/error.ts";
+import { messageOf } from "../wasm/error.ts";
 import { isSubject, objectFor } from "./caller.ts";
 import type { Env } from "./env.ts";
 
@@ -15,7 +15,7 @@ export function storeFor(env: Pick<Env, "STORE">, subject: string | typeof owner
   // A user's id that turns out to be missing must open nobody's store.
   if (subject !== owner && !isSubject(subject)) {
     const detail = "storeFor needs a subject of 1 to 256 characters, or `owner` from chatkeep/worker";
-    throw invalid(detail);
+    throw new ChatkeepError(400, "invalid", detail); // the class that the app imports, and not this bundle's
   }
   if (!env?.STORE) throw new TypeError("storeFor needs the Durable Object ChatStore, bound as STORE");
   return new Chatkeep(new ObjectTransport(() => objectFor(env, subject === owner ? undefined : subject)));

@@ -132,7 +132,7 @@ func TestImportLeavesDeletedSessionsDeletedUnlessAsked(t *testing.T) {
 
 func TestAnAbandonedImportLeavesWholeSessionsAndCanBeRepeated(t *testing.T) {
 	rig := newImportRig(t)
-	file := strings.Repeat(`{"messages":[{"role":"user","content":"`+strings.Repeat("a ", 150_000)+`"},{"role":"assistant","content":"b"}]}`+"\n", 10)
+	file := strings.Repeat(`{"messages":[{"role":"user","content":"`+strings.Repeat("a ", 500_000)+`"},{"role":"assistant","content":"b"}]}`+"\n", 10)
 	step := rig.Handle(api.Request{Method: "POST", Target: "/api/import", File: io.NewSectionReader(strings.NewReader(file), 0, int64(len(file)))})
 	progress := gjson.ParseBytes(step.Body)
 	done, read := progress.Get("sessions").Int(), progress.Get("bytes").Int()
