@@ -24,7 +24,7 @@ const (
 	indexStepBytes = 4 << 20
 	// indexColumnBytes is under the 2 MB that a Durable Object binds in one value.
 	indexColumnBytes = 1_900_000
-	// sizeBits is spelled out in the statements of search.go too.
+	// sizeBits is spelled out in the statements of search_order.go too.
 	sizeBits = 3
 )
 

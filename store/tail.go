@@ -54,9 +54,9 @@ func (tx *tx) tail(s *session, ids []string) *edit {
 		SELECT `+rowColumns+` FROM tail CROSS JOIN messages ON seq = at`, numbers(ends), from)
 	// Paths that have not met by then are followed further, a row at a time.
 	for steps := 0; len(nodes) > 1 && nodes[1].seq < from && steps < farthestFork; steps++ {
-		i, _ := search(nodes, from)
+		i, _ := findSeq(nodes, from)
 		from = nodes[i-1].seq
-		if at, known := search(nodes, nodes[i-1].parentSeq); !known {
+		if at, known := findSeq(nodes, nodes[i-1].parentSeq); !known {
 			nodes = slices.Insert(nodes, at, tx.readNodes(`SELECT `+rowColumns+` FROM messages WHERE seq = ?`, nodes[i-1].parentSeq)...)
 		}
 	}

@@ -199,7 +199,7 @@ func (tx *tx) compactions(s *session) []Compaction {
 	t := tx.overlaysOf(s)
 	if len(t.overlays) > 0 {
 		for _, n := range tx.readNodes(allRows+` AND (compaction IS NOT NULL OR id IN (SELECT through FROM compactions WHERE session = ?1))`, s.key) {
-			if i, found := search(t.nodes, n.parentSeq); found {
+			if i, found := findSeq(t.nodes, n.parentSeq); found {
 				n.parent = t.nodes[i]
 			}
 			t.add(n)

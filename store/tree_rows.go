@@ -78,14 +78,14 @@ func (e *edit) node(seq int64) *node {
 	if seq == 0 {
 		return nil
 	}
-	i, found := search(e.nodes, seq)
+	i, found := findSeq(e.nodes, seq)
 	if !found {
 		damaged("session %q refers to row %d, which it does not have", e.ID, seq)
 	}
 	return e.nodes[i]
 }
 
-func search(nodes []*node, seq int64) (at int, found bool) {
+func findSeq(nodes []*node, seq int64) (at int, found bool) {
 	return slices.BinarySearchFunc(nodes, seq, func(n *node, seq int64) int { return cmp.Compare(n.seq, seq) })
 }
 
