@@ -1,6 +1,7 @@
 // Node shares a file with nobody, and nothing that ends leaves it locked.
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { closeSync, constants, mkdirSync, openSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { connect, open } from "chatkeep";
@@ -58,6 +59,16 @@ test("a file that Node holds is refused to others under any name, until that pro
     beside(file).filter((name) => name.startsWith(".")),
     [],
   );
+});
+
+test("a refusal names the process that has the file, and not one that is only trying", async (t) => {
+  const file = newFile();
+  assert.equal(await (await contender(t, file)).go(), "open");
+  const sign = join(dirname(file), ".chats.db.00000000.native-lock");
+  execFileSync("mkfifo", [sign]);
+  const pipe = openSync(sign, constants.O_RDONLY | constants.O_NONBLOCK);
+  t.after(() => closeSync(pipe));
+  await assert.rejects(open(file), { message: /another Node process has it open/ });
 });
 
 test("native processes share a file, Node waits for the last, and finds what a killed one wrote", async (t) => {

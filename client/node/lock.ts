@@ -72,19 +72,24 @@ async function putUpSign(path: string): Promise<{ sign: string; takeDown(): void
   };
 }
 
-/** Says what kind of process has the database, and takes down the signs of those that have ended. */
+/**
+ * Says what kind of process has the database, and takes down the signs of those that have ended.
+ * The holder's sign is the oldest, since those who are only trying withdraw theirs.
+ */
 async function findHolder(path: string, own: string): Promise<string | undefined> {
   const folder = dirname(path);
+  let oldest: { kind?: string; since: number } = { since: Infinity };
   for (const entry of fs.readdirSync(folder)) {
     const [, name, kind] = signName.exec(entry) ?? [];
     const sign = join(folder, entry);
     // The file system knows which spellings of a name are one file.
     if (!name || sign === own || identity(join(folder, name)) !== identity(path)) continue;
     const refusal = await (kind === "node" ? callSocket(sign) : callPipe(sign)).catch(({ code }) => code);
+    const since = fs.statSync(sign, { throwIfNoEntry: false })?.ctimeMs ?? Infinity;
     if (refusal === "ECONNREFUSED" || refusal === "ENXIO") await fs.promises.unlink(sign).catch(() => {});
-    else if (fs.existsSync(sign)) return kind;
+    else if (since < oldest.since) oldest = { kind, since };
   }
-  return undefined;
+  return oldest.kind;
 }
 
 function identity(path: string): string {
