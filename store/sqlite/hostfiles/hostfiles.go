@@ -40,8 +40,8 @@ func Open() (sqlite.Conn, error) {
 		return nil, err
 	}
 	// The driver copies SQLite's heap each time that grows, and the module's memory keeps the holes.
-	// One large value makes room for the page cache in one go.
-	if err := db.Exec(`SELECT substr(zeroblob(28 << 20), 1, 1)`); err != nil {
+	// One large value makes room in one go for the page cache and for a batch of the index.
+	if err := db.Exec(`SELECT substr(zeroblob(36 << 20), 1, 1)`); err != nil {
 		return nil, errors.Join(native.Classify(err), db.Close())
 	}
 	if hostGrowsInPlace(store) > 0 {
