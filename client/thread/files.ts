@@ -18,14 +18,24 @@ export function localFile(size: number, slice: (start: number, end: number) => B
     size,
     read(into, offset) {
       if (offset < start || offset + into.length > start + window.length) {
-        // Left to the collector, spent windows pile up to a hundred megabytes.
-        window.buffer.transfer?.(0);
+        free(window.buffer);
         window = slice(offset, offset + Math.max(into.length, readAheadBytes));
         start = offset;
       }
       into.set(new Uint8Array(window.buffer, offset - start, into.length));
     },
   };
+}
+
+/**
+ * Left to the collector, spent windows pile up to hundreds of megabytes. Chromium keeps the bytes of a
+ * buffer that is only detached, but frees those of a message that nobody can receive.
+ */
+function free(buffer: ArrayBuffer): void {
+  const { port1, port2 } = new MessageChannel();
+  port2.close();
+  port1.postMessage(null, [buffer]);
+  port1.close();
 }
 
 function read(blob: Blob): Uint8Array<ArrayBuffer> {
