@@ -56,6 +56,12 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** Whether a browser or a file system has run out of room. */
+export function isFull(error: unknown): boolean {
+  const { name, code } = Object(error);
+  return name === "QuotaExceededError" || code === "ENOSPC" || code === "EDQUOT";
+}
+
 /** Gives any failure a code. */
 export function toChatkeepError(error: unknown): ChatkeepError {
   return error instanceof ChatkeepError ? error : unavailable(messageOf(error), error);

@@ -1,7 +1,7 @@
 // The files that a host gives to the module that has SQLite inside. store/sqlite/hostfiles is the other half.
 
 import type { Bytes } from "./call.ts";
-import { messageOf } from "./error.ts";
+import { isFull, messageOf } from "./error.ts";
 import type { FileImports } from "./instance.ts";
 import type { Engine } from "./wire.ts";
 
@@ -52,11 +52,6 @@ export class Volumes implements Engine {
 const failed = -1;
 const full = -2;
 const encoder = new TextEncoder();
-
-export function isFull(error: unknown): boolean {
-  const { name, code } = Object(error);
-  return name === "QuotaExceededError" || code === "ENOSPC" || code === "EDQUOT";
-}
 
 /** An exception that left an import would break the module, so a failure is a negative result. */
 export const fileImports: FileImports = (memory, lent) => {

@@ -3,8 +3,7 @@
 import { mkdir, open as openFile, readFile, realpath } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ChatkeepError, invalid, messageOf, unavailable } from "../../wasm/error.ts";
-import { isFull } from "../../wasm/files.ts";
+import { ChatkeepError, invalid, isFull, messageOf, unavailable } from "../../wasm/error.ts";
 import { Chatkeep } from "../client.ts";
 import type * as browser from "../open.ts";
 import { demandOptions, type OpenOptions } from "../open.ts";

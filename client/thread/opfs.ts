@@ -1,9 +1,10 @@
 import initSqlite, { type SAHPoolUtil, type Sqlite3Static } from "@sqlite.org/sqlite-wasm";
+import { isFull } from "../../wasm/error.ts";
 import type { Engine } from "../../wasm/wire.ts";
 import { plainFolder } from "../folders.ts";
 import { SqliteEngine } from "./engine.ts";
 import { gatheringWrites } from "./gather.ts";
-import { isFull, patiently } from "./patience.ts";
+import { patiently } from "./patience.ts";
 
 /** A store's files in the origin private file system, held by this worker alone. */
 export interface Mounted {

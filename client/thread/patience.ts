@@ -1,4 +1,4 @@
-import { ChatkeepError, messageOf, unavailable } from "../../wasm/error.ts";
+import { ChatkeepError, isFull, messageOf, unavailable } from "../../wasm/error.ts";
 
 /** A page that has just gone may hold the files for a while after its lock. */
 const busyWaitMs = 10_000;
@@ -26,12 +26,4 @@ export async function patiently<Opened>(store: string, open: () => Promise<Opene
 
 export function storageFull(): ChatkeepError {
   return new ChatkeepError(507, "storage_full", "this site's storage is full; free some disk space");
-}
-
-/** A write past the quota throws, or returns a wrong count, which SQLite's pool turns into the second error. */
-export function isFull(error: unknown): boolean {
-  return (
-    error instanceof Error &&
-    (error.name === "QuotaExceededError" || error.message === "Unknown write() failure.")
-  );
 }
