@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -75,19 +76,33 @@ func (e *edit) stampRows(r *Record, now Stamp, stamp func(same bool, current Sta
 			next = max(next, n.stamp+1) // after the parts before
 		}
 	}
+	// The earlier account of a birth stands, so a record that fills in the past is stamped before all that is here.
+	oldest, fills := e.fillsPast(r)
+	if fills = fills && erased == nil; fills {
+		next = oldest - Stamp(len(r.Rows))
+	}
 	for _, m := range r.Rows {
 		m.removedStamp, m.outlives, m.home, m.redacted = 0, 0, "", false
 		if n := e.byID[m.ID]; n != nil {
-			if at := stamp(false, n.revisedStamp); at != 0 && !m.Incomplete && !n.redacted && !e.wasEver(&n.row, m.bodies[0].body) {
-				m.bodies[0].stamp = at
-				rows = append(rows, n.record(m.bodies))
+			at := stamp(false, n.revisedStamp)
+			revised := at != 0 && !m.Incomplete && !n.redacted && !e.wasEver(&n.row, m.bodies[0].body)
+			if m.bodies[0].stamp = at; !revised && !fills {
+				continue
+			} else if !revised {
+				m.bodies = e.opened(e.storedVersions(&n.row))
 			}
+			row := n.record(m.bodies)
+			if fills {
+				row.stamp, row.ParentID, births[m.ID] = next, m.ParentID, born{next, n.timestamp}
+				next++
+			}
+			rows = append(rows, row)
 			continue
 		} else if erased.hasID(m.ID) {
 			continue
 		}
 		parent, known := births[m.ParentID]
-		if n := e.byID[m.ParentID]; n != nil {
+		if n := e.byID[m.ParentID]; n != nil && !known {
 			parent = born{n.stamp, n.timestamp}
 		} else if !known {
 			parent.timestamp = e.StartedAt
@@ -98,4 +113,26 @@ func (e *edit) stampRows(r *Record, now Stamp, stamp func(same bool, current Sta
 		rows = append(rows, m)
 	}
 	r.Rows = rows
+}
+
+// fillsPast reports whether the record has rows that came before those of an earlier import, as Hermes's
+// database has after an export of its live rows, and otherwise agrees with that import's tree.
+// It also returns the oldest stamp of the rows that they share.
+func (e *edit) fillsPast(r *Record) (oldest Stamp, fills bool) {
+	if len(e.nodes) == 0 || r.Partial {
+		return 0, false
+	}
+	oldest, earliestNew, listed := firstOwnStamp, math.MaxFloat64, map[string]bool{"": true}
+	for _, m := range r.Rows {
+		n := e.byID[m.ID]
+		if !listed[m.ParentID] || n != nil && (n.stamp >= firstOwnStamp || n.parentID != "" && n.parentID != m.ParentID) {
+			return 0, false
+		}
+		if listed[m.ID] = true; n == nil {
+			earliestNew = min(earliestNew, cmp.Or(m.Timestamp, earliestNew))
+		} else {
+			oldest, fills = min(oldest, n.stamp), fills || n.parentID != m.ParentID || earliestNew < n.timestamp
+		}
+	}
+	return oldest, fills && oldest > Stamp(len(r.Rows)+1)
 }
