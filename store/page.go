@@ -50,10 +50,14 @@ func parseCursor(cursor string, size int) ([]float64, error) {
 			key[i], err = strconv.ParseFloat(parts[i], 64)
 		}
 		if len(parts) != size || err != nil || !(math.Abs(key[i]) <= 1<<53) {
-			return nil, ErrInvalid.With("cursor %.80q is not a next_cursor of this list", cursor)
+			return nil, badCursor(cursor)
 		}
 	}
 	return key, nil
+}
+
+func badCursor(cursor string) error {
+	return ErrInvalid.With("cursor %.80q is not a next_cursor of this list", cursor)
 }
 
 func number(b bool) float64 {

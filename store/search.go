@@ -61,7 +61,7 @@ func (s *Store) Search(o SearchOptions) (SearchPage, error) {
 	if err != nil {
 		return SearchPage{}, err
 	}
-	cursor, err := parseCursor(o.Cursor, 2)
+	at, err := parseBookmark(o.Cursor, o.Sort)
 	switch {
 	case err != nil:
 	case utf8.RuneCountInString(o.Query) > MaxQueryChars:
@@ -89,7 +89,7 @@ func (s *Store) Search(o SearchOptions) (SearchPage, error) {
 				return nil, nil
 			}
 			f := &finder{tx: tx, SearchOptions: o, wanted: query, match: query.Match(), scan: lags}
-			return f.page(limit, cursor), nil
+			return f.page(limit, at), nil
 		})
 		if err != nil {
 			return SearchPage{}, err
@@ -110,7 +110,7 @@ type finder struct {
 	scan bool
 }
 
-func (f *finder) page(limit int, cursor []float64) *SearchPage {
+func (f *finder) page(limit int, at bookmark) *SearchPage {
 	from, through := int64(0), f.position()
 	if f.recipe != fulltext.Recipe {
 		f.indexed = 0 // another release prepared its text, so every row is read
@@ -122,9 +122,9 @@ func (f *finder) page(limit int, cursor []float64) *SearchPage {
 	page := &SearchPage{Results: []Hit{}}
 	var found []candidate
 	if f.Sort == ByNewest {
-		found, page.NextCursor = f.newest(from, through, limit, candidate{int64(cursor[1]), cursor[0]})
+		found, page.NextCursor = f.newest(from, through, limit, at.last)
 	} else {
-		found, page.NextCursor = f.best(from, through, limit, cursor)
+		found, page.NextCursor = f.best(from, through, limit, at)
 	}
 	for some := range slices.Chunk(found, indexStepBytes/maxInlineBytes) {
 		page.Results = append(page.Results, f.hits(some)...)

@@ -75,36 +75,35 @@ func (f *finder) args(from, through int64, more ...any) []any {
 	return append([]any{f.match, from, through, f.SessionID, f.Source, after, before, f.Role, f.State.number()}, more...)
 }
 
-// best returns a page by relevance. Its cursor is the top of a window and a place in it. The first
-// window, whose top is negated, starts with the titles.
-func (f *finder) best(from, through int64, limit int, cursor []float64) (page []candidate, next string) {
-	first, skip := true, 0
-	if f.Cursor != "" {
-		first, through, skip = cursor[0] <= 0, int64(math.Abs(cursor[0])), max(int(cursor[1]), 0)
+// best returns a page by relevance. The first window starts with the titles.
+func (f *finder) best(from, through int64, limit int, at bookmark) (page []candidate, next string) {
+	if f.Cursor == "" {
+		at.top, at.first = through, true
 	}
 	for {
 		// Unless the page ends inside the window, this is all of it.
-		wanted := min(skip+limit+1, rankWindow)
+		wanted := min(len(at.shown)+limit+1, rankWindow)
 		if f.scan {
 			wanted = rankWindow // some may no longer match
 		}
-		window, oldest := f.window(first, from, through, wanted)
-		if first {
-			window = f.withOthers(window, from, through, 0)
+		window, oldest := f.window(at.first, from, at.top, wanted)
+		if at.first {
+			window = f.withOthers(window, from, at.top, 0)
 		}
 		slices.SortFunc(window, compareCandidates)
-		top := float64(through)
-		if first {
-			window, top = append(f.titles(), window...), -top
+		if at.first {
+			window = append(f.titles(), window...)
 		}
-		window = window[min(skip, len(window)):]
+		window = slices.DeleteFunc(window, at.passed)
 		if room := limit - len(page); len(window) > room {
-			return append(page, window[:room]...), cursorOf(top, float64(skip+room))
+			at.pass(window[:room])
+			return append(page, window[:room]...), at.cursor()
 		}
 		if page = append(page, window...); oldest <= 1 || f.indexed == 0 {
 			return page, ""
 		}
-		first, through, skip = false, oldest-1, 0
+		at.first, at.top = false, oldest-1
+		at.shown = slices.DeleteFunc(at.shown, func(seq int64) bool { return seq >= oldest })
 	}
 }
 

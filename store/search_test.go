@@ -123,6 +123,32 @@ func TestPagingReachesEveryMatchOnceInEitherOrder(t *testing.T) {
 	}
 }
 
+func TestPagingByRelevanceSkipsAndRepeatsNothingWhileTheStoreChanges(t *testing.T) {
+	for _, size := range []int{40, 1100} {
+		s := storetest.New(t)
+		s.Chat("s", strings.Repeat("=cat =dog-dog =cat-cat-cat =dog ", size/4))
+		s.Chat("other", "")
+		shown := map[string]int{}
+		for o := (store.SearchOptions{Query: "cat OR dog", Limit: size / 9}); ; {
+			page := must(s.Search(o))
+			for _, h := range page.Results {
+				shown[h.MessageID]++
+			}
+			if o.Cursor = page.NextCursor; o.Cursor == "" {
+				break
+			}
+			for _, h := range page.Results[:3] {
+				must(s.Redact("s", h.MessageID, store.RedactOptions{Confirm: true}))
+			}
+			must(s.Append("other", storetest.Turns(strings.Repeat("=cat ", size/2)), store.AppendOptions{}))
+			o.Sort = store.ByNewest
+			refuses(t, s, store.ErrInvalid, func() error { return errOf(s.Search(o)) })
+			o.Sort = ""
+		}
+		equal(t, []int{len(shown), slices.Max(slices.Collect(maps.Values(shown)))}, []int{size, 1})
+	}
+}
+
 func TestPagingPassesOverATrashThatHoldsTheBestOrAllOfTheNewestMatches(t *testing.T) {
 	for _, trashed := range []int{3, 300, 2500} {
 		s := storetest.New(t)
