@@ -141,6 +141,8 @@ export interface MessagePage {
   next_cursor: string | null;
   version: string;
   head_id: string | null;
+  /** Given with `outline`: the head before the last rewind or replace that can be undone. */
+  former_head_id?: string;
   /** Given with `include: "all"` or `outline`, but not with `ids`. */
   compactions?: Compaction[];
 }

@@ -90,6 +90,17 @@ describe("a transcript", { skip: unless("chromium") }, () => {
     await eventually(shown, "0 live, 2 live, new live");
   });
 
+  test("offers back what was just rewound, and not a newer version", async (t) => {
+    const { transcript, message, click, choose, see, go, sample, run } = await visit(t);
+    await sample();
+    await run((store) => store.restore("sample-retry", { message_id: "1" }));
+    await go("#/chat/sample-retry");
+    await choose("Message actions", "Rewind", message("1"));
+    await see("1 rewound message", transcript);
+    await click("Restore", transcript);
+    await eventually(() => run(async (store) => (await store.getSession("sample-retry")).head_id), "1");
+  });
+
   test("of thousands of turns keeps few on the page, holds the reader's place, and follows a stream", async (t) => {
     const { page, transcript, message, click, choose, see, go, load, run } = await visit(t);
     await load(

@@ -56,6 +56,7 @@ const sourceNames = new Map([
   ["uimessage", "AI SDK"],
   ["chatkeep", "chatkeep"],
   ["cli", "CLI"],
+  ["tui", "TUI"],
 ]);
 
 export function sourceName(source: string): string {

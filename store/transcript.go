@@ -35,6 +35,8 @@ type MessagePage struct {
 	Version, HeadID string
 	// Compactions is set with All or Outline but not with IDs, so that a reader can tell summary rows from turns.
 	Compactions []Compaction
+	// FormerHeadID is set with Outline, to the head before the last rewind or replace that [Store.Undo] can take back.
+	FormerHeadID string
 }
 
 // Messages returns the newest page of a transcript, or the page that a cursor names.
@@ -73,6 +75,10 @@ func (s *Store) Messages(sessionID string, o ReadOptions) (MessagePage, error) {
 			rows = tx.liveRows(from, o.Limit)
 		default:
 			return page, ErrStale.With("the transcript of session %q no longer has the page that the cursor names; read it again from the start", sessionID)
+		}
+		if o.Outline {
+			tx.query(`SELECT head_id FROM undo WHERE session = ? AND head_id != '' ORDER BY seq DESC LIMIT 1`,
+				func(r sqlite.Row) { page.FormerHeadID = r.Text(0) }, s.key)
 		}
 		tx.fill(&page, rows, o.Outline)
 		return page, nil

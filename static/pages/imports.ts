@@ -2,7 +2,7 @@
 import type { ImportProgress, ImportReport } from "chatkeep";
 import { route } from "../route.ts";
 import { store } from "../state.ts";
-import { toast } from "../ui/toast.tsx";
+import { fail, toast } from "../ui/toast.tsx";
 import { Value } from "../ui/value.ts";
 
 export interface Job {
@@ -42,6 +42,7 @@ async function run(job: Job, restore_deleted: boolean): Promise<void> {
   const warn = (event: Event) => event.preventDefault();
   update(job, { state: "running" });
   addEventListener("beforeunload", warn);
+  let failed = false;
   try {
     const report = await store.import(job.file, {
       signal,
@@ -50,9 +51,14 @@ async function run(job: Job, restore_deleted: boolean): Promise<void> {
     });
     update(job, { state: "done", report });
   } catch (error) {
-    if (!signal.aborted) update(job, { state: "failed", error });
+    failed = !signal.aborted;
+    if (failed) update(job, { state: "failed", error });
   }
   removeEventListener("beforeunload", warn);
-  if (route.get().page !== "import")
-    toast(`The import of ${job.file.name} has ended. Its report is under Import.`);
+  const { name } = job.file;
+  const elsewhere = route.get().page !== "import";
+  // Among other reports, its own may be out of sight.
+  if (failed && (elsewhere || jobs.get()[0]?.id !== job.id))
+    fail(new Error(`The import of ${name} failed. Its report under Import says why.`));
+  else if (elsewhere) toast(`The import of ${name} has ended. Its report is under Import.`);
 }

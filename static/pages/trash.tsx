@@ -1,6 +1,6 @@
 import "./pages.css";
 import type { Session, TrashPage } from "chatkeep";
-import { ScrollText, Trash2, X } from "lucide";
+import { ScrollText, Trash2 } from "lucide";
 import { store, usePages } from "../state.ts";
 import { counted, nameOf } from "../text.ts";
 import { confirm } from "../ui/dialog.tsx";
@@ -41,7 +41,7 @@ export function Trash() {
               <button type="button" class="button small" onClick={() => act(() => restore(session))}>
                 Restore
               </button>
-              <IconButton icon={X} label="Erase for good" onClick={() => act(() => erase(session))} />
+              <IconButton icon={Trash2} label="Erase for good" onClick={() => act(() => erase(session))} />
             </ChatLine>
           )),
         )}

@@ -8,6 +8,8 @@ export interface Outline {
   /** Parents before children. */
   rows: Row[];
   head: string | null;
+  /** Where the head was before it was last moved back. */
+  formerHead?: string;
   compactions: Compaction[];
 }
 
@@ -43,8 +45,8 @@ interface Node {
   newest: number;
 }
 
-/** The branch through `focus` if there is one, and else through the head, down to a leaf. */
-export function branchOf({ rows, head, compactions }: Outline, focus?: string): Branch {
+/** The branch through `focus` if there is one, and else through the head and what was last rewound, to a leaf. */
+export function branchOf({ rows, head, formerHead, compactions }: Outline, focus?: string): Branch {
   const summaryIds = new Set(compactions.flatMap(({ summary }) => summary));
   const summaryRows = new Map<string, Row>();
   const root = { children: [], newest: 0 } as unknown as Node;
@@ -66,7 +68,7 @@ export function branchOf({ rows, head, compactions }: Outline, focus?: string): 
   }
 
   const chosen = new Map<Node, Node>();
-  for (const end of [head, focus]) {
+  for (const end of [formerHead, head, focus]) {
     for (let node = nodes.get(end); node?.parent; node = node.parent) chosen.set(node.parent, node);
   }
   const next = (node: Node) => chosen.get(node) ?? node.children.find(({ newest }) => newest === node.newest);

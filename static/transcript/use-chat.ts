@@ -57,9 +57,9 @@ async function read(id: string, before?: ChatState): Promise<ChatState> {
   const pages = await readPages((cursor) =>
     store.listMessages(id, { outline: true, limit: outlinePage, cursor }),
   );
-  const [{ head_id: head, compactions = [] }] = pages;
+  const [{ head_id: head, former_head_id: formerHead, compactions = [] }] = pages;
   return {
     session,
-    outline: { head, compactions, rows: pages.toReversed().flatMap((page) => page.messages) },
+    outline: { head, formerHead, compactions, rows: pages.toReversed().flatMap((page) => page.messages) },
   };
 }

@@ -61,6 +61,9 @@ func readMessages(c *call) (Response, error) {
 	w.StringOrNull("next_cursor", page.NextCursor)
 	w.String("version", page.Version)
 	w.StringOrNull("head_id", page.HeadID)
+	if page.FormerHeadID != "" {
+		w.String("former_head_id", page.FormerHeadID)
+	}
 	if page.Compactions != nil {
 		rawjson.Objects(&w, "compactions", page.Compactions, func(w *rawjson.Writer, c store.Compaction) {
 			w.String("id", c.ID)
