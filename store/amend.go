@@ -32,8 +32,8 @@ func (s *Store) Amend(sessionID string, a Amendment) (Written, error) {
 		return Written{}, err
 	}
 	var near []string
-	// A message without an id may be matched with any row that follows the one before it.
-	if ids := idsIn(inputs); a.After != "" && !slices.Contains(ids[min(1, len(ids)):], "") {
+	// A message without an id may be matched with any row that follows the one before it, or that is redacted.
+	if ids := idsIn(inputs); a.After != "" && (!slices.Contains(ids, "") || len(ids) == 1 && len(seen) == 0) {
 		near = slices.Concat([]string{a.After}, idsIn(seen), ids)
 	}
 	return s.rearrange(sessionID, around(near...), func(e *edit) (Written, error) { return e.amend(a, seen, inputs) })
@@ -47,10 +47,14 @@ func (e *edit) amend(a Amendment, seen, inputs []input) (Written, error) {
 	if last == nil && a.After != "" {
 		return Written{}, noMessage(e.session, a.After)
 	}
-	for _, was := range seen {
-		if e.byID[was.id] == nil {
+	leaving := make([]*node, len(seen))
+	for i, was := range seen {
+		if leaving[i] = e.byID[was.id]; leaving[i] == nil {
 			return Written{}, noMessage(e.session, was.id)
 		}
+	}
+	if len(seen) > 0 && slices.Contains(idsIn(inputs), "") {
+		inputs = e.recognise(inputs, leaving, e.layOut(last).shown)
 	}
 	before := e.snapshot()
 	var list []*node
@@ -69,11 +73,13 @@ func (e *edit) amend(a Amendment, seen, inputs []input) (Written, error) {
 			return Written{}, err
 		}
 	}
+	// A turn that follows a summary would bring all of it back.
+	cutsSummary := slices.ContainsFunc(seen, func(was input) bool { return e.byID[was.id].overlay != nil })
 	grown := false
 	for i, in := range inputs {
 		var n *node
 		if !grown && e.known(in.id) != nil {
-			n = e.bestOf(e.successors(last), inputs[i:])
+			n = e.bestOf(slices.DeleteFunc(e.successors(last), func(n *node) bool { return cutsSummary && n.parent != last }), inputs[i:])
 		}
 		if n == nil {
 			n, grown = e.grow(in, last, nil), true

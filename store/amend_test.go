@@ -56,3 +56,34 @@ func TestAnAmendmentThatEmptiesOrNamesUnknownRowsIsRefused(t *testing.T) {
 	refuses(t, s, store.ErrNotFound, func() error { return errOf(s.Amend("s", amendment("a9", "", "u2"))) })
 	refuses(t, s, store.ErrNotFound, func() error { return errOf(s.Amend("s", amendment("u1", "a9", "a2"))) })
 }
+
+func TestARedactionReachesATurnThatAnAmendmentMovesWithoutItsID(t *testing.T) {
+	for _, redactFirst := range []bool{true, false} {
+		s := storetest.New(t)
+		s.Chat("s", "u1 a1 u2=secret")
+		redact := func() {
+			must(s.Redact("s", s.Read("s", store.ReadOptions{})[2].ID, store.RedactOptions{Confirm: true}))
+		}
+		if redactFirst {
+			redact()
+		}
+		change := amendment("u1", "a1 u2=secret", "")
+		change.Messages = []json.RawMessage{store.Text("assistant", "changed"), store.Text("user", "secret")}
+		must(s.Amend("s", change))
+		if !redactFirst {
+			redact()
+		}
+		equal(t, []string{found(s, "secret"), s.Read("s", store.ReadOptions{})[1].Text()}, []string{"", "changed"})
+	}
+}
+
+func TestAnAmendmentDropsOneRowOfASummary(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "u1 a1")
+	must(s.Compact("s", storetest.Turns("u2 a2"), store.CompactOptions{Through: "a1"}))
+	must(s.Append("s", storetest.Turns("u3"), store.AppendOptions{}))
+	change := amendment("u2", "a2 u3", "")
+	change.Messages = change.Seen[1:]
+	must(s.Amend("s", change))
+	equal(t, s.Live("s"), "u2 u3")
+}

@@ -111,7 +111,7 @@ func (tx *tx) startDraft(s *session, m *row, id string, p DraftPatch, ops []json
 	} else {
 		e := tx.editNear(tx.find(s.ID), []string{id})
 		n := e.node(m.seq)
-		if err = e.checkUnredacted(e.session, &n.row, first.body); err == nil {
+		if err = e.checkChangeable(e.session, &n.row, first.body); err == nil {
 			e.supersede(n, version{e.stamp(e.session), first.progress, first.content})
 			written = withIDs(e.commit(), []string{n.id})
 		}
@@ -192,7 +192,7 @@ func (tx *tx) seal(s *session, m *row, final content) error {
 	was, bodies := *m, tx.opened(tx.storedVersions(m))
 	last := &bodies[len(bodies)-1]
 	if last.progress++; final.body != "" {
-		if err := tx.checkUnredacted(s, m, final.body); err != nil {
+		if err := tx.checkChangeable(s, m, final.body); err != nil {
 			return err
 		}
 		last.content = final

@@ -109,3 +109,12 @@ func TestSealingADraftDoesNotBringBackRedactedText(t *testing.T) {
 	must(0, patch(s, "r", 0, store.AppendText("/content", " Sorry.")))
 	refuses(t, s, store.ErrStale, func() error { return errOf(s.SealDraft("s", "r", secret, store.Guard{})) })
 }
+
+func TestAReplyThatWasRedactedAsItGrewDoesNotComeBackFinished(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "u1")
+	must(s.PatchDraft("s", "a1", store.DraftPatch{Ops: []store.Op{store.Op(`{"op":"append","path":"/content","text":"secret"}`)}}))
+	must(s.Redact("s", "a1", store.RedactOptions{Confirm: true}))
+	must(s.Replace("s", storetest.Turns("u1 a1=secret-and-more u2 a2"), s.Seen("s")))
+	equal(t, []string{found(s, "secret"), found(s, "a2")}, []string{"", "a2"})
+}

@@ -12,6 +12,8 @@ import (
 // its child. Each store makes its own: it is neither exported nor synced.
 const gapID = "chatkeep-gap"
 
+var errGap = ErrInvalid.With("this message only marks where others were deleted, and cannot be changed")
+
 // rows merges the record's messages into the tree's. New ones get their place in replant.
 func (m *merge) rows() {
 	redactions := map[string][]redaction{}

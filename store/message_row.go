@@ -108,7 +108,7 @@ func (tx *tx) newRow(s *session, in input) row {
 func (tx *tx) screen(s *session, m *row, c content) content {
 	if s.hasRedactions || m.home != "" {
 		r := tx.redaction(m.homeIn(s), m.base())
-		if m.outlives = r.stamp; r.erased(c.body) {
+		if m.outlives = r.stamp; r.bars(c.body) {
 			m.redacted, m.progress, c = true, 0, redactedContent(c.role)
 		}
 	}

@@ -28,7 +28,9 @@ func (s *Store) Redact(sessionID, messageID string, o RedactOptions) (Written, e
 		if err != nil {
 			return Written{}, err
 		}
-		if !o.Confirm {
+		if m.id == gapID {
+			return Written{}, errGap
+		} else if !o.Confirm {
 			return Written{}, ErrNeedsConfirmation.With("a redaction erases the message for good, in every version and fork; send confirm: true to go on")
 		}
 		if err := o.check(found); err != nil {
@@ -79,6 +81,9 @@ func (tx *tx) redact(r redaction, copies map[string][]int64) {
 			}
 			for _, v := range bodies {
 				r.remember(r.mark(v.body))
+			}
+			if n.progress.open() {
+				r.remember(unfinished)
 			}
 			tx.noteErasure()
 			n.redacted = true

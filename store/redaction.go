@@ -38,7 +38,7 @@ func (tx *tx) redactions(home string) (list []redaction) {
 // reaches reports whether the redaction erases a row from its home. It spares only one that
 // was written in knowledge of it, and says something else.
 func (r redaction) reaches(m *row, bodies func() []version) bool {
-	return m.base() == r.id && (m.outlives < r.stamp || slices.ContainsFunc(bodies(), func(v version) bool { return r.erased(v.body) }))
+	return m.base() == r.id && (m.outlives < r.stamp || slices.ContainsFunc(bodies(), func(v version) bool { return r.bars(v.body) }))
 }
 
 func (r redaction) mark(body string) string {
@@ -69,6 +69,12 @@ func (r redaction) has(mark string) bool {
 
 // erased reports whether body says what the redaction erased.
 func (r redaction) erased(body string) bool { return r.marks != "" && r.has(r.mark(body)) }
+
+// unfinished is the mark of a draft that was erased while it grew. Nothing can say what it would have become.
+const unfinished = "\x00\x00\x00"
+
+// bars reports whether a body may not be stored under the redacted message's id.
+func (r redaction) bars(body string) bool { return r.has(unfinished) || r.erased(body) }
 
 // remember adds marks. It keeps them in order, so that every device has the same bytes.
 func (r *redaction) remember(marks string) {

@@ -3,7 +3,8 @@ package store
 import "slices"
 
 // Restore makes a message live, on the branch to its newest leaf, and lifts any compaction that
-// covers it. The id names one row exactly, so that an earlier version can be restored.
+// covers it. The id names one row exactly, so that an earlier version can be restored. Only if
+// [Store.RemoveMessage] took that id to mean a later version, it takes that removal back first.
 func (s *Store) Restore(sessionID, messageID string, g Guard) (Written, error) {
 	// The leaf is among the rows stored since the message. If those are many, the whole tree is quicker to read.
 	since := func(tx *tx, s *session) []string {
@@ -23,8 +24,12 @@ func (s *Store) Restore(sessionID, messageID string, g Guard) (Written, error) {
 		if n == nil {
 			return Written{}, noMessage(e.session, messageID)
 		}
+		shown := e.layOut(e.tree.head).shown
+		if i := slices.IndexFunc(shown, func(m *node) bool { return m.removed && m.origin == messageID }); i >= 0 {
+			n = shown[i]
+		}
 		// Taking back a removal does not also switch the branch.
-		if !n.removed || !slices.Contains(e.layOut(e.tree.head).shown, n) {
+		if !n.removed || !slices.Contains(shown, n) {
 			e.showBranchOf(n)
 		}
 		e.setRemoved(n, false)
@@ -52,6 +57,9 @@ func (s *Store) RemoveMessage(sessionID, messageID string, g Guard) (Written, er
 		n, err := e.lookUp(messageID)
 		if err != nil {
 			return Written{}, err
+		}
+		if n.id == gapID {
+			return Written{}, errGap
 		}
 		e.setRemoved(n, true)
 		return e.commit(), nil

@@ -49,16 +49,21 @@ func (e *edit) revise(n *node, c content) error {
 	if !n.progress.open() && rawjson.Equal(e.body(n.seq), c.body) {
 		return nil
 	}
-	if err := e.checkUnredacted(e.session, &n.row, c.body); err != nil {
+	if err := e.checkChangeable(e.session, &n.row, c.body); err != nil {
 		return err
 	}
 	e.supersede(n, version{stamp: e.stamp(e.session), content: c})
 	return nil
 }
 
-func (tx *tx) checkUnredacted(s *session, m *row, body string) error {
-	if m.redacted || m.outlives != 0 && tx.redaction(m.homeIn(s), m.base()).erased(body) {
+func (tx *tx) checkChangeable(s *session, m *row, body string) error {
+	switch {
+	case m.id == gapID:
+		return errGap
+	case m.redacted:
 		return ErrStale.With("message %q has been redacted, so it cannot be changed; add a new message instead", m.id)
+	case m.outlives != 0 && tx.redaction(m.homeIn(s), m.base()).erased(body):
+		return ErrStale.With("this text has been redacted from another version of message %q, so it cannot come back", m.id)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ type session struct {
 	trashReason string
 	savedTitle  string // as the search index has it
 	lastLive    int64
-	previewLive bool // the preview is of a live turn, so that an append leaves it
+	previewLive bool // the preview is of a turn on the path to the head, so that an append leaves it
 	clock       Stamp
 	stamps      Stamps
 	version     int64

@@ -264,3 +264,21 @@ func TestARedactionReachesEveryCopyAndNoStaleSaveUndoesIt(t *testing.T) {
 	equal(t, s.Live("other"), "unrelated")
 	equal(t, must(s.Audit(store.AuditOptions{SessionID: "deep"})).Entries[0].Action, store.ActionRedact)
 }
+
+func TestARestoreTakesBackTheRemovalOfAVersionUnderItsCallersID(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "u1 a1")
+	must(s.Replace("s", storetest.Turns("u1=edited a2"), s.Seen("s")))
+	must(s.RemoveMessage("s", "u1", store.Guard{}))
+	must(s.Restore("s", "u1", store.Guard{}))
+	equal(t, s.Live("s"), "edited a2")
+	must(s.Restore("s", "u1", store.Guard{}))
+	equal(t, s.Live("s"), "u1 a1")
+}
+
+func TestACompactionKeepsThePreview(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "u1 a1 u2 a2")
+	must(s.Compact("s", storetest.Turns("summary"), store.CompactOptions{Through: "a1"}))
+	equal(t, must(s.Session("s")).Preview, "u1")
+}

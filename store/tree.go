@@ -246,7 +246,7 @@ func (n *node) newestLeaf() (leaf *node) {
 	for pending := []*node{n}; len(pending) > 0; {
 		m := pending[len(pending)-1]
 		pending = append(pending[:len(pending)-1], m.children...)
-		if m.overlay == nil && (leaf == nil || m.seq > leaf.seq) {
+		if m.overlay == nil && (leaf == nil || compareAges(m, leaf) > 0) {
 			leaf = m
 		}
 	}

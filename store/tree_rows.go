@@ -146,8 +146,13 @@ func (e *edit) commit() Written {
 			o.liftedStamp = e.stamp(e.session)
 		}
 	}
+	switch was := e.node(e.session.head); {
+	case e.tree.head != was && e.tree.head.anchor() == was.anchor() && e.headWanted == "":
+		// A step into or out of a summary chooses no branch, so it yields to whatever another device has added.
+		e.stamps.Head = max(e.stamps.Head+1, firstOwnStamp)
+		e.clock = max(e.clock, e.stamps.Head)
 	// A head that only stands in for a missing one is the newest row, which a new row would change.
-	if e.tree.head != e.node(e.session.head) || e.headWanted != "" && len(e.nodes) > e.StoredCount {
+	case e.tree.head != was || e.headWanted != "" && len(e.nodes) > e.StoredCount:
 		e.stamps.Head, e.headWanted = e.stamp(e.session), ""
 	}
 	if e.settle() {
@@ -223,7 +228,7 @@ func (e *edit) derive(live []*node) {
 		return
 	}
 	// A chat that was rewound to nothing keeps a preview, so that it never looks empty.
-	if s.Preview, s.previewLive = e.previewAmong(live); !s.previewLive {
+	if s.Preview, s.previewLive = e.previewAmong(e.withCovered(live)); !s.previewLive {
 		oldestFirst := slices.Clone(e.nodes)
 		if e.above != nil {
 			others := slices.DeleteFunc(e.readNodes(allRows, e.key), func(n *node) bool { return e.byID[n.id] != nil })
@@ -232,6 +237,21 @@ func (e *edit) derive(live []*node) {
 		slices.SortFunc(oldestFirst, compareAges)
 		s.Preview, _ = e.previewAmong(oldestFirst)
 	}
+}
+
+// withCovered puts the turns that compactions cover before the live ones, so that compacting keeps the preview.
+func (t *tree) withCovered(live []*node) []*node {
+	if len(t.overlays) == 0 {
+		return live
+	}
+	var covered []*node
+	for n, hiddenBy := t.head, t.layOut(t.head).hiddenBy; n != nil; n = n.parent {
+		if hiddenBy[n] != nil && n.overlay == nil {
+			covered = append(covered, n)
+		}
+	}
+	slices.Reverse(covered)
+	return append(covered, live...)
 }
 
 // previewAmong returns the preview of the first turn that a user wrote and can see.

@@ -1,0 +1,45 @@
+package synctest
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/chatkeep/chatkeep/store"
+)
+
+func TestACompactionKeepsLiveWhatAnotherDeviceHadAdded(t *testing.T) {
+	hub, laptop, phone := pair(t, "a b")
+	laptop.say("c d")
+	must(phone.Compact("s", turns("summary"), store.CompactOptions{Through: "b"}))
+	converge(hub, laptop, phone)
+	equal(t, phone.Live("s"), "summary c d")
+	must(phone.Undo("s", store.Guard{}))
+	converge(hub, laptop, phone)
+	equal(t, laptop.Live("s"), "a b c d")
+}
+
+func TestARestoreFindsTheSameNewestLeafOnEveryDevice(t *testing.T) {
+	hub, laptop, phone := pair(t, "a")
+	laptop.say("older")
+	phone.say("newer")
+	converge(hub, laptop, phone)
+	for _, d := range []*device{laptop, phone} {
+		must(d.Restore("s", "a", store.Guard{}))
+		equal(t, d.Live("s"), "a newer")
+	}
+}
+
+func TestTheGapCannotBeChangedSinceItDoesNotTravel(t *testing.T) {
+	hub, laptop, phone := pair(t, "a")
+	must(laptop.DeleteSession("s"))
+	must(0, laptop.Purge("s"))
+	phone.say("b")
+	converge(hub, laptop, phone)
+	gap := laptop.Read("s", store.ReadOptions{})[0].ID
+	_, revised := laptop.Revise("s", gap, store.Text("system", "recap"), store.ReviseOptions{})
+	_, removed := laptop.RemoveMessage("s", gap, store.Guard{})
+	_, redacted := laptop.Redact("s", gap, store.RedactOptions{Confirm: true})
+	for _, err := range []error{revised, removed, redacted} {
+		equal(t, errors.Is(err, store.ErrInvalid), true)
+	}
+}
