@@ -200,6 +200,21 @@ func TestOpenAIGetsTheLiveTranscriptInItsOwnSpelling(t *testing.T) {
 	}
 }
 
+func TestOpenAIGetsOneAnswerToEachCall(t *testing.T) {
+	call := func(id string) string {
+		return `{"id":"` + id + `","type":"function","function":{"name":"f","arguments":"{}"}}`
+	}
+	calls := func(list string) string { return `{"role":"assistant","content":null,"tool_calls":[` + list + `]}` }
+	const next = `{"role":"user","content":"next"}`
+	s := holding(t, "", calls(call("a")), `{"role":"tool","content":"1"}`, `{"role":"tool","content":"2"}`,
+		calls(call("b")+","+call("c")), `{"role":"tool","content":"3","tool_call_id":"c"}`, next, calls(call("d")))
+	want := `{"messages":[` + calls(call("a")) + `,{"role":"tool","content":"1\n\n2","tool_call_id":"a"},` + calls(call("b")+","+call("c")) +
+		`,{"role":"tool","content":"3","tool_call_id":"c"},{"role":"tool","content":"","tool_call_id":"b"},` + next + "," + calls(call("d")) + "]}\n"
+	if got := answer(t, s, "GET /api/export?format=openai", nil); got != want {
+		t.Errorf("got %s want %s", got, want)
+	}
+}
+
 func TestMarkdownShowsEachKindOfPartAndSaysWhatItLeftOut(t *testing.T) {
 	s := holding(t, `,"title":"a <b> *c*\nd","model":"m_1"`,
 		`{"role":"user","content":[{"type":"text","text":"**See**"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}}],"attachments":[{"name":"n.txt","text":"notes"}]}`,
@@ -260,7 +275,12 @@ func TestAMessageKeepsToItselfInMarkdown(t *testing.T) {
 		"use `<b>*` or `c`":                      "use <code>&lt;b>\\*</code> or `c`",
 		"````<b>` x":                             "````&lt;b>` x",
 		"```c\n#include <stdio.h>":               "```c\n#include <stdio.h>\n```",
-		"  ~~~\n  ```\n  ~~~\n<i>":               "````\n```\n````\n&lt;i>",
+		"  ~~~\n  ```\n  ~~~\n<i>":               "  ````\n  ```\n  ````\n&lt;i>",
+		"Say:\n\n    List<T>\n\nend":             "Say:\n\n```\nList<T>\n```\n\nend",
+		"> # Q\n> ```\n> <p>\n\n- # x":           "> ### Q\n> ```\n> <p>\n> ```\n\n- ### x",
+		"1. a\n   ```\n   <p>\n   ```\n2. b":     "1. a\n   ```\n   <p>\n   ```\n2. b",
+		"<https://a.b/c> [x](javascript:f())":    `<https://a.b/c> [x]\(javascript:f())`,
+		"[x][1]\n\n[1]: https://a.b":             "[x][1]\n\n\\[1]: https://a.b",
 		"## User\r\nAssistant\n---\n#tag":        "#### User\nAssistant\n\n---\n#tag",
 		"\x1b[2J\x00":                            `\u001b[2J\u0000`,
 	} {

@@ -102,7 +102,7 @@ func mdBlock(b outBlock, fromTool bool) string {
 	case b.kind == outText:
 		return mdProse(b.text)
 	case b.kind == outReasoning:
-		return "> **Reasoning**\n>\n> " + strings.ReplaceAll(strings.TrimSuffix(mdProse(b.text), "\n"), "\n", "\n> ") + "\n"
+		return "> **Reasoning**\n>\n" + mdQuote(mdProse(b.text))
 	case b.kind == outImage && isInlineImage(b.url):
 		return "![" + mdLiteral(cmp.Or(b.name, "Image")) + "](" + b.url + ")\n"
 	case b.kind == outImage:

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
@@ -15,6 +16,17 @@ func (e *openAIEncoder) end() {}
 // session writes nothing for a transcript without words: readers refuse an empty list.
 func (e *openAIEncoder) session(s *store.Snapshot) error {
 	started := false
+	turns := pairing{write: func(turn *object) {
+		line := append(e.out.spare, ',')
+		if !started {
+			line = append(e.out.spare, `{"messages":[`...)
+			if prompt := s.Session.SystemPrompt; prompt != "" && (turn.text("role") != "system" || outputText(turn.get("content")) != prompt) {
+				line = append(append(line, store.Text("system", prompt)...), ',')
+			}
+		}
+		e.out.write(mendSurrogates(append(line, turn.json()...)))
+		started = true
+	}}
 	for m, err := range s.Messages(false) {
 		if err := cmp.Or(err, e.out.err); err != nil {
 			return err
@@ -23,18 +35,10 @@ func (e *openAIEncoder) session(s *store.Snapshot) error {
 			continue // half a reply, or half a call, is no example to a model
 		}
 		for _, turn := range openAITurns(parseObject(rawjson.View(m.Body))) {
-			line := append(e.out.spare, ',')
-			if !started {
-				line = append(e.out.spare, `{"messages":[`...)
-				if prompt := s.Session.SystemPrompt; prompt != "" && (m.Role != "system" || m.Text() != prompt) {
-					line = append(append(line, store.Text("system", prompt)...), ',')
-				}
-			}
-			e.out.write(mendSurrogates(append(line, turn.json()...)))
-			started = true
+			turns.add(turn)
 		}
 	}
-	if !started {
+	if turns.flush(); !started {
 		return nil
 	}
 	line := append(e.out.spare, ']')
@@ -45,6 +49,64 @@ func (e *openAIEncoder) session(s *store.Snapshot) error {
 	}
 	e.out.write(mendSurrogates(append(line, "}\n"...)))
 	return nil
+}
+
+// pairing gives each call exactly one answer before the next turn, as OpenAI's API demands.
+type pairing struct {
+	write func(turn *object)
+	// calls are the ids that the last turn made, and waiting those of them that have no answer yet.
+	calls   []string
+	waiting map[string]bool
+	// answer is held back, since messages without an id may go on with more of it.
+	answer *object
+	more   []string
+}
+
+func (p *pairing) add(turn *object) {
+	if turn.text("role") != "tool" {
+		p.flush()
+		for _, id := range p.calls {
+			if p.waiting[id] {
+				p.write(toolTurn(id, ""))
+			}
+		}
+		p.calls, p.waiting = nil, map[string]bool{}
+		for call := range rawjson.Elements(turn.get("tool_calls")) {
+			if id := parseObject(call).text("id"); id != "" {
+				p.calls, p.waiting[id] = append(p.calls, id), true
+			}
+		}
+		p.write(turn)
+		return
+	}
+	for len(p.calls) > 0 && !p.waiting[p.calls[0]] {
+		p.calls = p.calls[1:]
+	}
+	if turn.text("tool_call_id") == "" && len(p.calls) > 0 {
+		turn.set("tool_call_id", quoted(p.calls[0]))
+	}
+	id := turn.text("tool_call_id")
+	if id == "" && p.answer != nil && p.answer.has("tool_call_id") {
+		p.more = append(p.more, outputText(turn.get("content")))
+		return
+	}
+	p.flush()
+	p.answer = turn
+	delete(p.waiting, id)
+}
+
+func (p *pairing) flush() {
+	if p.more != nil {
+		p.answer.set("content", quoted(outputText(p.answer.get("content"))+"\n\n"+strings.Join(p.more, "\n\n")))
+	}
+	if p.answer != nil {
+		p.write(p.answer)
+	}
+	p.answer, p.more = nil, nil
+}
+
+func toolTurn(id, text string) *object {
+	return parseObject(`{"role":"tool","content":` + quoted(text) + `,"tool_call_id":` + quoted(id) + `}`)
 }
 
 // openAITurns gives a body as OpenAI's messages. There are several when it holds tool results,
@@ -62,10 +124,7 @@ func openAITurns(body *object) (turns []*object) {
 	settle := func() {
 		flush(false)
 		for _, b := range results {
-			turn := parseObject(`{"role":"tool"}`)
-			turn.set("content", quoted(b.text))
-			turn.set("tool_call_id", quoted(b.id))
-			turns = append(turns, turn)
+			turns = append(turns, toolTurn(b.id, b.text))
 		}
 		results = nil
 	}

@@ -10,40 +10,131 @@ import (
 // fetch pictures in a viewer, pass for another message, or swallow the rest of the document.
 // https://spec.commonmark.org/0.31.2/
 
+// maxQuoteDepth is how many quotes inside one another have their code and headings recognised.
+const maxQuoteDepth = 8
+
 // mdProse returns a message's Markdown, made to keep to itself. It ends with a newline.
-// Code blocks get fences of our own, so that a viewer agrees with us on what is code.
 func mdProse(text string) string {
-	var out, code strings.Builder
-	var fence, language string
-	indent, blank := 0, true
-	for line := range strings.Lines(strings.TrimRight(mdVisible(text), "\n")) {
-		line = strings.TrimSuffix(line, "\n")
-		rest := strings.TrimLeft(line, " \t")
+	return mdBlocks(strings.Split(strings.TrimRight(mdVisible(text), "\n"), "\n"), 0)
+}
+
+// mdBlocks gives code fences of our own, so that a viewer agrees with us on what is code.
+func mdBlocks(lines []string, depth int) string {
+	var out strings.Builder
+	blank, inList := true, false
+	for len(lines) > 0 {
+		line := lines[0]
+		indent, lead, rest := splitLead(line)
 		run := leadingRun(rest)
 		after := strings.TrimSpace(rest[len(run):])
-		switch {
-		case fence != "" && strings.HasPrefix(run, fence) && after == "" && len(line)-len(rest) < indent+4:
-			out.WriteString(mdCode(code.String(), language))
-			code.Reset()
-			fence = ""
-		case fence != "":
-			code.WriteString(line[min(indent, len(line)-len(rest)):] + "\n")
-		case strings.HasPrefix(run, "~~~") || strings.HasPrefix(run, "```") && !strings.Contains(after, "`"):
-			fence, indent = run, len(line)-len(rest)
-			language, _, _ = strings.Cut(strings.ReplaceAll(after, "`", ""), " ")
-		case len(line)-len(rest) < 4 && isHeading(rest):
-			out.WriteString(strings.Repeat("#", min(len(run)+2, 6)) + " " + mdInline(after) + "\n")
-		case !blank && after == "" && run != "" && (run[0] == '-' || run[0] == '='): // it would make a heading of the line above
-			out.WriteString("\n" + line + "\n")
-		default:
-			out.WriteString(mdInline(line) + "\n")
+		// take removes the lines that belong to a block, up to the first that does not.
+		take := func(inner func(line string) (string, bool)) (block []string) {
+			for ; len(lines) > 0; lines = lines[1:] {
+				text, belongs := inner(lines[0])
+				if !belongs {
+					break
+				}
+				block = append(block, text)
+			}
+			return block
 		}
-		blank = rest == ""
-	}
-	if fence != "" {
-		out.WriteString(mdCode(code.String(), language))
+		// A viewer takes what follows a blank line for a block or for code, and never for more of a paragraph.
+		nest := func(block string) {
+			if !blank && (len(lead) > indent || indent >= 4 || block[0] == '>') {
+				out.WriteString("\n")
+			}
+			out.WriteString(lead + strings.ReplaceAll(strings.TrimSuffix(block, "\n"), "\n", "\n"+strings.Repeat(" ", len(lead))) + "\n")
+		}
+		if blank && !inList && indent >= 4 && rest != "" {
+			code := take(func(line string) (string, bool) {
+				indent, _, _ := splitLead(line)
+				return dedent(line, 4), indent >= 4 || strings.TrimSpace(line) == ""
+			})
+			out.WriteString(mdCode(strings.TrimRight(strings.Join(code, "\n"), " \n"), "") + "\n")
+			continue
+		}
+		inList = len(lead) > indent || inList && (indent > 0 || rest == "" || !blank)
+		switch lines = lines[1:]; {
+		case strings.HasPrefix(run, "~~~") || strings.HasPrefix(run, "```") && !strings.Contains(after, "`"):
+			code := take(func(line string) (string, bool) {
+				indent, _, _ := splitLead(line)
+				text := strings.TrimSpace(line)
+				return dedent(line, len(lead)), !strings.HasPrefix(text, run) || text != leadingRun(text) || indent >= len(lead)+4
+			})
+			language, _, _ := strings.Cut(strings.ReplaceAll(after, "`", ""), " ")
+			nest(mdCode(strings.Join(code, "\n"), language))
+			lines = lines[min(1, len(lines)):]
+		case strings.HasPrefix(run, ">") && depth < maxQuoteDepth:
+			unquote := func(line string) (string, bool) {
+				text, quoted := strings.CutPrefix(strings.TrimLeft(line, " \t"), ">")
+				return strings.TrimPrefix(text, " "), quoted
+			}
+			first, _ := unquote(rest)
+			nest(mdQuote(mdBlocks(append([]string{first}, take(unquote)...), depth+1)))
+		case isHeading(rest):
+			out.WriteString(lead + strings.Repeat("#", min(len(run)+2, 6)) + " " + mdInline(after) + "\n")
+		case !blank && isUnderline(line):
+			out.WriteString("\n" + line + "\n")
+		case strings.HasPrefix(rest, ">") || mayDefineLink(rest):
+			out.WriteString(lead + `\` + mdInline(rest) + "\n")
+		default:
+			out.WriteString(lead + mdInline(rest) + "\n")
+		}
+		blank = strings.TrimSpace(line) == ""
 	}
 	return out.String()
+}
+
+func mdQuote(block string) string {
+	return "> " + strings.ReplaceAll(strings.TrimSuffix(block, "\n"), "\n", "\n> ") + "\n"
+}
+
+// maxLead bounds what each line of a block is indented by.
+const maxLead = 40
+
+// splitLead parts a line into its indent with any list markers, written with plain spaces, and the rest.
+func splitLead(line string) (indent int, lead, rest string) {
+	rest = strings.TrimLeft(line, " \t")
+	for _, c := range line[:len(line)-len(rest)] {
+		if indent++; c == '\t' {
+			indent = (indent + 3) / 4 * 4
+		}
+	}
+	indent = min(indent, maxLead)
+	for lead = strings.Repeat(" ", indent); len(lead) <= maxLead; {
+		digits := len(rest) - len(strings.TrimLeft(rest, "0123456789"))
+		marks := "-+*"
+		if digits > 0 {
+			marks = ".)"
+		}
+		if digits > 9 || len(rest) < digits+2 || strings.IndexByte(marks, rest[digits]) < 0 || rest[digits+1] != ' ' && rest[digits+1] != '\t' {
+			return indent, lead, rest
+		}
+		lead, rest = lead+rest[:digits+1]+" ", strings.TrimLeft(rest[digits+1:], " \t")
+	}
+	return indent, lead, "\u200b" + rest // so that a viewer sees no further marker either
+}
+
+// dedent takes up to so many columns of white space from the start of a line.
+func dedent(line string, columns int) string {
+	for ; columns > 0 && line != "" && (line[0] == ' ' || line[0] == '\t'); line = line[1:] {
+		if columns--; line[0] == '\t' {
+			columns -= 3
+		}
+	}
+	return line
+}
+
+// isUnderline reports whether a line would make a heading of the one above it.
+func isUnderline(line string) bool {
+	text := strings.TrimSpace(line)
+	return text != "" && text == leadingRun(text) && (text[0] == '-' || text[0] == '=')
+}
+
+// mayDefineLink reports whether a line could start a definition, which would hold in every message.
+func mayDefineLink(line string) bool {
+	label, rest, closed := strings.Cut(line, "]")
+	return strings.HasPrefix(line, "[") && (!closed || strings.HasPrefix(rest, ":") || strings.HasSuffix(label, `\`))
 }
 
 func isHeading(line string) bool {
@@ -101,18 +192,29 @@ func mdInline(line string) string {
 
 func disarm(text string) string {
 	text = strings.ReplaceAll(text, "![", `!\[`)
-	if !strings.Contains(text, "<") {
-		return text
-	}
 	var out strings.Builder
 	for i := range len(text) {
-		if text[i] == '<' && i+1 < len(text) && opensTag(text[i+1]) {
+		switch c, rest := text[i], text[i+1:]; {
+		case c == '<' && rest != "" && opensTag(rest[0]) && !isWebAddress(rest):
 			out.WriteString("&lt;")
-		} else {
-			out.WriteByte(text[i])
+		case c == '(' && i > 0 && text[i-1] == ']' && !isWebAddress(rest) && !isPath(rest):
+			out.WriteString(`\(`)
+		default:
+			out.WriteByte(c)
 		}
 	}
 	return out.String()
+}
+
+// isWebAddress is true of no tag, since a tag's name has no colon.
+func isWebAddress(text string) bool {
+	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "mailto:")
+}
+
+// isPath reports whether a link's destination plainly has no scheme, such as one that runs a script.
+func isPath(text string) bool {
+	i := strings.IndexAny(text, `:&\(/#)`)
+	return i >= 0 && strings.IndexByte("/#)", text[i]) >= 0
 }
 
 func opensTag(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c == '/' || c == '!' || c == '?' }
