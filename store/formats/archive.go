@@ -58,12 +58,14 @@ func openArchive(file *io.SectionReader) (*archive, error) {
 		}
 		a.total += e.Size
 	}
-	if a.total == 0 {
+	if a.total == 0 && len(a.problems) > 0 {
+		return nil, store.ErrInvalid.With("nothing to import: %s: %v", a.problems[0].place, errStray)
+	} else if a.total == 0 {
 		names := make([]string, min(len(a.files), 8))
 		for i := range names {
 			names[i] = a.files[i].Name
 		}
-		return nil, unknownFormat(fmt.Sprintf("found a zip without conversations, which holds %d files %.60q", len(a.files), names))
+		return nil, unknownFormat(fmt.Sprintf("found a zip without conversations, whose files (%d) start with %.60q", len(a.files), names))
 	}
 	order.By(a.files, func(x, y zipfile.Entry) int { return cmp.Compare(baseName(x), baseName(y)) })
 	a.findMissingShards()
@@ -134,13 +136,37 @@ func isUpload(e zipfile.Entry) bool {
 	return strings.HasPrefix(baseName(e), "file-") || strings.HasPrefix(baseName(e), "file_")
 }
 
-// choose picks an export's conversations or, in any other zip, every JSON file.
+var errStray = errors.New("this file is not read from this zip; unpack it, and import it by itself")
+
+// holdsChats reports whether a JSON file starts with a record that only another tool's export has.
+func holdsChats(e zipfile.Entry) bool {
+	const limit = 4 << 20
+	text, err := e.Open()
+	if err != nil {
+		return false
+	}
+	p, _ := newScanner(io.LimitReader(text, limit), e.Size, limit).next()
+	f := formatOf(parseObject(p.json))
+	return f != nil && f.name != "openai" && f.name != "uimessage"
+}
+
+// choose picks an export's conversations or, in any other zip, every JSON file. It names the other files of chats.
 func (a *archive) choose() {
-	isExport := slices.ContainsFunc(a.files, isShard)
+	isExport, looks := slices.ContainsFunc(a.files, isShard), 16
 	for _, e := range a.files {
 		kind := strings.ToLower(path.Ext(e.Name))
-		if isShard(e) || !isExport && (kind == ".json" || kind == ".jsonl" || kind == ".ndjson") {
+		lines, stray := kind == ".jsonl" || kind == ".ndjson", false
+		switch {
+		case isShard(e) || !isExport && (kind == ".json" || lines):
 			a.texts = append(a.texts, e)
+		case isUpload(e):
+		case kind == ".json" && looks > 0:
+			stray, looks = holdsChats(e), looks-1
+		default:
+			stray = lines || baseName(e) == "state.db"
+		}
+		if stray {
+			a.problems = append(a.problems, piece{place: fmt.Sprintf("%.80s", e.Name), err: errStray})
 		}
 	}
 	if isExport {

@@ -41,6 +41,15 @@ func TestAnyOtherZipGivesEachOfItsJSONFiles(t *testing.T) {
 	outcomesAre(t, zipOf(zip.Deflate, "one.JSON", libreChat, "notes.txt", "x", "two.jsonl", hermesLine("l")), "c", "s")
 }
 
+func TestOtherToolsFilesInAnExportsZipAreNamed(t *testing.T) {
+	outcomesAre(t, zipOf(zip.Deflate, "conversations.json", gptShard("a"), "libre.json", libreChat, "hermes.jsonl", hermesLine("l"),
+		"state.db", "", "file-1-upload.jsonl", hermesLine("l"), "user.json", `{"id":"u"}`,
+	), "a", "libre.json: this file is not read", "hermes.jsonl: this file is not read", "state.db: this file is not read")
+	if _, err := readAll(zipOf(zip.Deflate, "state.db", "")); err == nil || !strings.Contains(err.Error(), "unpack it") {
+		t.Error(err)
+	}
+}
+
 func TestFilesInAZipInAZipBecomeDataURLs(t *testing.T) {
 	const upload = `{"author":{"role":"user"},"metadata":{"attachments":[{"id":"file-t","name":"t.txt","mime_type":"text/plain"}]}}`
 	for _, method := range []uint16{zip.Store, zip.Deflate} {

@@ -150,7 +150,7 @@ func (r *Reader) next() (Item, error) {
 	case errors.Is(err, io.EOF) && r.count == 0 && r.format != "":
 		return Item{}, store.ErrInvalid.With("nothing to import: the backup is of an empty store")
 	case errors.Is(err, io.EOF) && r.count == 0:
-		return Item{}, unknownFormat("the file is empty")
+		return Item{}, unknownFormat("the file is empty, or holds an empty list")
 	case r.format == "" && (errors.Is(err, io.EOF) || r.count == patience):
 		return Item{}, unknownFormat(r.first)
 	case err != nil:
