@@ -56,7 +56,9 @@ func (a *app) openStore(create bool) (*store.Store, string, error) {
 		return nil, "", err
 	}
 	conn, err := a.connect(path)
-	if err != nil {
+	if err != nil && (startsWith(path, "{") || startsWith(path, "[") || startsWith(path, "PK")) {
+		return nil, "", fmt.Errorf(`%s is not a database; if it is an export, "chatkeep import" reads it`, path)
+	} else if err != nil {
 		return nil, "", fmt.Errorf("cannot open %s: %w", path, err)
 	}
 	st, err := store.Open(conn, &store.Options{Now: now})

@@ -36,7 +36,7 @@ A file is replaced only by a whole export, and only you can read it.`,
 			name := output.Get("file")
 			if !query.Has("format") {
 				query.Set("format", "jsonl")
-				if strings.EqualFold(filepath.Ext(name), ".md") {
+				if ext := strings.ToLower(filepath.Ext(name)); ext == ".md" || ext == ".markdown" {
 					query.Set("format", "markdown")
 				}
 			}
@@ -47,8 +47,8 @@ A file is replaced only by a whole export, and only you can read it.`,
 			return a.exportToStdout(c, query)
 		}),
 	}
-	cmd.Flags().FuncP("format", "f", "`FORMAT`: jsonl (the default), hermes, openai or markdown (the default for a .md file)", setter(query, "format"))
-	cmd.Flags().Func("include", "`WHICH` messages: all (the default for hermes) or live (the default for markdown)", setter(query, "include"))
+	cmd.Flags().FuncP("format", "f", "`FORMAT`: jsonl (the default), hermes, openai or markdown (the default for a .md file)", setter(query, "format", "jsonl", "hermes", "openai", "markdown"))
+	cmd.Flags().Func("include", "`WHICH` messages: all (the default for hermes) or live (the default for markdown)", setter(query, "include", "all", "live"))
 	cmd.Flags().FuncP("output", "o", "write to this `FILE` instead of standard output", setter(output, "file"))
 	return cmd
 }
@@ -99,10 +99,11 @@ func (a *app) exportToFile(c client, query url.Values, name string) error {
 	return nil
 }
 
-// refuseDatabase keeps a slip of -o from replacing any store, or the log that holds its newest writes.
+// refuseDatabase keeps a slip of -o from replacing any store, or a file that SQLite or the store keeps beside it.
 func (a *app) refuseDatabase(name string) error {
 	const magic = "SQLite format 3\x00"
-	for _, path := range []string{name, strings.TrimSuffix(name, "-wal"), strings.TrimSuffix(name, "-shm")} {
+	for _, suffix := range []string{"", "-wal", "-shm", "-journal", "-reserve"} {
+		path := strings.TrimSuffix(name, suffix)
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() {
 			continue

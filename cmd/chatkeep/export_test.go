@@ -45,7 +45,7 @@ func TestExportTakesSessionsAndAFormat(t *testing.T) {
 	s.load(ended("a", liveRow, rewoundRow), ended("b", liveRow))
 	s.says(0, `{"messages":[{"role":"user","content":"still here"}]}`, "export", "a", "-f", "openai")
 	s.says(exitFailed, "nobody", "export", "a", "nobody")
-	s.says(exitFailed, "format must be", "export", "-f", "csv")
+	s.says(exitUsage, "choose from jsonl", "export", "-f", "csv")
 	s.run(exitUsage, "export", "")
 	notes := filepath.Join(t.TempDir(), "notes.md")
 	s.run(0, "export", "a", "-o", notes, "--include", "all")
@@ -59,7 +59,7 @@ func TestExportNeverReplacesADatabase(t *testing.T) {
 	s.load(ended("a", liveRow))
 	own, other := filepath.Join(s.dir, "chatkeep", "chatkeep.db"), filepath.Join(t.TempDir(), "other.db")
 	s.run(0, "import", "--db", other, s.file(ended("b", liveRow)))
-	for _, path := range []string{own, own + "-wal", other} {
+	for _, path := range []string{own, own + "-wal", own + "-journal", own + "-reserve", other} {
 		s.says(exitFailed, "belongs to a database", "export", "-o", path)
 	}
 	s.gives("total", "1", "list")

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,11 +22,13 @@ func needs(what string, check cobra.PositionalArgs) cobra.PositionalArgs {
 	}
 }
 
-// setter makes a flag that sets a parameter.
-func setter(query url.Values, name string) func(string) error {
+// setter makes a flag that sets a parameter, to one of the choices if there are any.
+func setter(query url.Values, name string, choices ...string) func(string) error {
 	return func(value string) error {
 		if value == "" {
 			return errors.New("give it a value, or leave it out")
+		} else if choices != nil && !slices.Contains(choices, value) {
+			return fmt.Errorf("choose from %s", strings.Join(choices, ", "))
 		}
 		query.Set(name, value)
 		return nil

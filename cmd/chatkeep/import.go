@@ -36,7 +36,7 @@ A broken record is skipped and named, the rest import, and the exit code is 4.`,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			for _, name := range names { // a typing mistake should not leave a new database behind
 				if _, err := os.Stat(name); name != "-" && err != nil {
-					return err
+					return fmt.Errorf("nothing was imported: cannot read %s: %w", name, errors.Unwrap(err))
 				}
 			}
 			if a.hubURL != "" {

@@ -136,7 +136,7 @@ func TestOnlyImportAndServeCreateADatabase(t *testing.T) {
 func TestAFileThatIsNotADatabaseIsLeftAlone(t *testing.T) {
 	s := newShell(t)
 	path := s.file(ended("s", liveRow))
-	s.says(exitFailed, "cannot open", "import", "--db", path, path)
+	s.says(exitFailed, "is not a database", "import", "--db", path, path)
 	if got, _ := os.ReadFile(path); string(got) != ended("s", liveRow) {
 		t.Errorf("the file now holds %q", got)
 	}

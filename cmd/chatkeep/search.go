@@ -31,13 +31,19 @@ match as substrings. Put a query with -excluded in quotes, or after --.`,
 			return a.search(c, query, int(min(limit, math.MaxInt32)))
 		}),
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if strings.HasPrefix(err.Error(), "unknown shorthand") {
+			return fmt.Errorf("%w; to leave out a word, put the whole query in quotes", err)
+		}
+		return err
+	})
 	flags := cmd.Flags()
 	flags.UintVarP(&limit, "limit", "n", 20, "show at most `N` results; 0 shows them all")
-	flags.Func("sort", "`ORDER`: relevance (the default) or newest", setter(query, "sort"))
+	flags.Func("sort", "`ORDER`: relevance (the default) or newest", setter(query, "sort", "relevance", "newest"))
 	flags.Func("session", "search only the session with this `ID`", setter(query, "session_id"))
 	flags.Func("role", "find only messages with this `ROLE`, such as user", setter(query, "role"))
 	flags.Func("source", "search only sessions from this `SOURCE`, such as chatgpt", setter(query, "source"))
-	flags.Func("state", "find only messages in this `STATE`: live, rewound, compacted or removed", setter(query, "state"))
+	flags.Func("state", "find only messages in this `STATE`: live, rewound, compacted or removed", setter(query, "state", "live", "rewound", "compacted", "removed"))
 	for _, name := range []string{"after", "before"} {
 		usage := "find only what was written " + name + " this `TIME`: " +
 			`2026-01-31, "2026-01-31 09:00", RFC 3339 or Unix seconds`

@@ -86,7 +86,7 @@ rewound and compacted ones too.`,
 		return a.remove(c.ctx, flags, removal{
 			preview:  preview,
 			total:    preview.Get("matched").Int(),
-			none:     "No ended session matches.",
+			none:     "No ended session matches. Open ones are never pruned, and most imports leave their chats open.",
 			countKey: "removed",
 			commit: func() (gjson.Result, error) {
 				p["dry_run"], p["token"] = false, preview.Get("token").Str

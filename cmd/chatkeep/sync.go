@@ -170,6 +170,9 @@ func (s *syncer) askConsent(why error) error {
 func (s *syncer) backOff(f *syncFailure) error {
 	s.failures++
 	err := client{ctx: s.ctx}.failure(f.reply)
+	if f.reply.Status == http.StatusGone {
+		err = fmt.Errorf("the hub at %s is closed, and this database is unchanged; the hub says: %w", s.hub.base, err)
+	}
 	// Once the address has proved to be a hub's, a strange answer is a proxy's or a hotel's.
 	lasting := f.reply.Status == http.StatusUnauthorized || f.reply.Status == http.StatusGone
 	mayPass := passing(f.reply) || s.watching && s.reached && !lasting
