@@ -45,7 +45,7 @@ describe("a transcript", { skip: unless("chromium") }, () => {
     await go("#/chat/sample-sourdough");
     await see("This chat holds 2 archived turns.");
     await eventually(shown, "0 rewound, 1 rewound");
-    await click("Restore");
+    await click("Restore", page.locator(".banner"));
     await eventually(shown, "0 live, 1 live");
 
     await go("#/chat/sample-kyoto");

@@ -200,8 +200,10 @@ describe("the dashboard", { skip: unless("chromium") }, () => {
     }
 
     const [chooser] = await Promise.all([page.waitForEvent("filechooser"), click("Import your history")]);
-    await chooser.setFiles({ name: "diary.txt", mimeType: "text/plain", buffer: Buffer.from("Dear diary") });
-    await see(/\w/, main.getByRole("alert"));
+    const diary = (name) => ({ name, mimeType: "text/plain", buffer: Buffer.from("Dear diary") });
+    await chooser.setFiles([diary("monday.txt"), diary("tuesday.txt")]);
+    await see("The import of tuesday.txt failed.");
+    await see(/\w/, main.getByRole("alert").first());
     await drop("first.jsonl", jsonl(hermesSessions()));
     await see("Imported 5 chats and 9 messages.");
     await run((store) => store.deleteSession("rewound"));

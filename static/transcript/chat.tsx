@@ -13,7 +13,7 @@ import { Menu } from "../ui/menu.tsx";
 import { BackLink, Page, useTitle } from "../ui/page.tsx";
 import { Problem } from "../ui/problem.tsx";
 import { act } from "../ui/toast.tsx";
-import { type Branch, branchOf } from "./arrange.ts";
+import { type Branch, branchOf, fold } from "./arrange.ts";
 import { chatClient, restore, showBranch } from "./changes.tsx";
 import { Transcript } from "./transcript.tsx";
 import { useChat } from "./use-chat.ts";
@@ -57,10 +57,7 @@ function Chat({ id, focus }: { id: string; focus?: string }) {
     <div class="chat">
       {session && <Heading session={session} viewport={viewport} />}
       {session?.message_count === 0 && session.stored_count > 0 && (
-        <p class="banner">
-          <strong>This chat holds {counted(session.stored_count, "archived turn")}.</strong> None is live, and
-          none is lost.
-        </p>
+        <NothingLive session={session} branch={branch} />
       )}
       {chat && branch ? (
         <Transcript {...{ chat, branch, focus, viewport, reload }} />
@@ -80,6 +77,23 @@ function Chat({ id, focus }: { id: string; focus?: string }) {
           </div>
         )}
       </div>
+    </div>
+  );
+}
+
+function NothingLive({ session, branch }: { session: Session; branch?: Branch }) {
+  const last = branch && fold(branch.turns, () => false).at(-1);
+  return (
+    <div class="banner">
+      <p>
+        <strong>This chat holds {counted(session.stored_count, "archived turn")}.</strong> None is live, and
+        none is lost.
+      </p>
+      {last && "rows" in last && !session.deleted_at && (
+        <button type="button" class="button small" onClick={() => act(() => restore(session, last))}>
+          Restore
+        </button>
+      )}
     </div>
   );
 }
