@@ -55,7 +55,7 @@ func (a *app) hubAt(ctx context.Context, address, name string) (*hub, error) {
 }
 
 func isHubAddress(u *url.URL) bool {
-	bare := u.User == nil && u.RawQuery == "" && u.Fragment == ""
+	bare := u.User == nil && u.RawQuery == "" && u.Fragment == "" && !strings.HasSuffix(strings.TrimRight(u.Path, "/"), "/api")
 	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && bare
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -45,7 +46,7 @@ type app struct {
 	stdout, stderr io.Writer
 	// These say that stdin, stdout and stderr are terminals.
 	canAsk, onTerminal, canRedraw bool
-	getenv                        func(string) string
+	lookupEnv                     func(string) (string, bool)
 	after                         func(time.Duration) <-chan time.Time
 	readHidden                    func() (string, error)
 
@@ -64,11 +65,16 @@ func main() {
 		canAsk:     term.IsTerminal(int(os.Stdin.Fd())),
 		canRedraw:  term.IsTerminal(int(os.Stderr.Fd())),
 		onTerminal: term.IsTerminal(int(os.Stdout.Fd())),
-		getenv:     os.Getenv,
+		lookupEnv:  os.LookupEnv,
 		after:      time.After,
 		readHidden: readHidden,
 	}
 	os.Exit(a.run(ctx, os.Args[1:]))
+}
+
+func (a *app) getenv(name string) string {
+	value, _ := a.lookupEnv(name)
+	return value
 }
 
 // run runs one command line and returns its exit code.
@@ -100,7 +106,11 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case err == nil:
 		return 0
 	case !parsed:
-		err = &exitError{exitUsage, fmt.Sprintf("%v\nRun %q for help.", err, cmd.CommandPath()+" --help")}
+		problem := err.Error()
+		if flag, _, found := strings.Cut(problem, "strconv.ParseUint"); found {
+			problem = flag + "give a whole number, 0 or more"
+		}
+		err = &exitError{exitUsage, fmt.Sprintf("%s\nRun %q for help.", problem, cmd.CommandPath()+" --help")}
 	case errors.Is(err, context.Canceled):
 		err = &exitError{exitInterrupted, "interrupted"}
 	}

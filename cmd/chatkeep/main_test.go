@@ -34,8 +34,11 @@ func newShell(t *testing.T) *shell {
 func (s *shell) app(stdout, stderr io.Writer) *app {
 	return &app{
 		stdin: s.stdin, stdout: stdout, stderr: stderr, canAsk: s.terminal, onTerminal: s.terminal,
-		getenv: func(name string) string { return s.env[name] },
-		after:  func(d time.Duration) <-chan time.Time { s.waited = append(s.waited, d); return time.After(0) },
+		lookupEnv: func(name string) (string, bool) {
+			value, set := s.env[name]
+			return value, set
+		},
+		after: func(d time.Duration) <-chan time.Time { s.waited = append(s.waited, d); return time.After(0) },
 	}
 }
 
@@ -107,7 +110,7 @@ func TestTheVersionIsThePackagesAndShellsGetCompletions(t *testing.T) {
 		"chatkeep version " + version: {"--version"}, "__start_chatkeep": {"completion", "bash"}, "sweep": {"__complete", "sw"},
 	} {
 		var out strings.Builder
-		a := &app{stdout: &out, stderr: &out, getenv: func(string) string { return "" }}
+		a := &app{stdout: &out, stderr: &out, lookupEnv: func(string) (string, bool) { return "", false }}
 		if code := a.run(t.Context(), args); code != 0 || !strings.Contains(out.String(), want) {
 			t.Errorf("%v: exit code %d, and %.200q lacks %q", args, code, out.String(), want)
 		}

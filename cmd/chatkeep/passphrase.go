@@ -19,15 +19,19 @@ const passphraseVariable = "CHATKEEP_PASSPHRASE"
 
 // connect opens the database with the passphrase in the environment, or asks for one if it needs one.
 func (a *app) connect(path string) (sqlite.Conn, error) {
-	passphrase := a.getenv(passphraseVariable)
+	passphrase, set := a.lookupEnv(passphraseVariable)
+	info, err := os.Stat(path)
+	isNew := err != nil || info.Size() == 0
+	if passphrase == "" && set && isNew && !a.encrypt {
+		return nil, fmt.Errorf("%s is empty; give it a passphrase, or unset it for a database that is not encrypted", passphraseVariable)
+	}
 	if passphrase == "" && !a.encrypt {
 		if conn, err := native.Open(path); !errors.Is(err, seal.ErrNeedsPassphrase) {
 			return conn, err
 		}
 	}
 	if passphrase == "" {
-		info, err := os.Stat(path)
-		if passphrase, err = a.askPassphrase(err != nil || info.Size() == 0); err != nil {
+		if passphrase, err = a.askPassphrase(isNew); err != nil {
 			return nil, err
 		}
 	}

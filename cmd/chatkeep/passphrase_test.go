@@ -49,3 +49,10 @@ func TestAPassphraseDoesNotOpenAPlainStore(t *testing.T) {
 	s.env[passphraseVariable] = "one"
 	s.says(1, "is not encrypted", "import", s.file(ended("b", liveRow)))
 }
+
+func TestAnEmptyPassphraseMakesNoPlainDatabase(t *testing.T) {
+	s := newShell(t)
+	s.env[passphraseVariable] = ""
+	s.says(exitFailed, "is empty", "import", s.file(ended("a", liveRow)))
+	s.says(exitFailed, "there is no database", "list")
+}
