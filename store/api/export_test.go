@@ -207,8 +207,9 @@ func TestOpenAIGetsOneAnswerToEachCall(t *testing.T) {
 	calls := func(list string) string { return `{"role":"assistant","content":null,"tool_calls":[` + list + `]}` }
 	const next = `{"role":"user","content":"next"}`
 	s := holding(t, "", calls(call("a")), `{"role":"tool","content":"1"}`, `{"role":"tool","content":"2"}`,
-		calls(call("b")+","+call("c")), `{"role":"tool","content":"3","tool_call_id":"c"}`, next, calls(call("d")))
-	want := `{"messages":[` + calls(call("a")) + `,{"role":"tool","content":"1\n\n2","tool_call_id":"a"},` + calls(call("b")+","+call("c")) +
+		calls(call("b")), calls(call("c")), `{"role":"tool","content":"3","tool_call_id":"c"}`, next, calls(call("d")))
+	want := `{"messages":[` + calls(call("a")) +
+		`,{"role":"tool","content":[{"type":"text","text":"1"},{"type":"text","text":"2"}],"tool_call_id":"a"},` + calls(call("b")+","+call("c")) +
 		`,{"role":"tool","content":"3","tool_call_id":"c"},{"role":"tool","content":"","tool_call_id":"b"},` + next + "," + calls(call("d")) + "]}\n"
 	if got := answer(t, s, "GET /api/export?format=openai", nil); got != want {
 		t.Errorf("got %s want %s", got, want)
@@ -282,6 +283,8 @@ func TestAMessageKeepsToItselfInMarkdown(t *testing.T) {
 		"<https://a.b/c> [x](javascript:f())":    `<https://a.b/c> [x]\(javascript:f())`,
 		"[x][1]\n\n[1]: https://a.b":             "[x][1]\n\n\\[1]: https://a.b",
 		"## User\r\nAssistant\n---\n#tag":        "#### User\nAssistant\n\n---\n#tag",
+		"def f():\n    # add\n    [1,":           "def f():\n    # add\n    [1,",
+		"- Run:\n\n      # as <root>":            "- Run:\n\n  ```\n  # as <root>\n  ```",
 		"\x1b[2J\x00":                            `\u001b[2J\u0000`,
 	} {
 		s := holding(t, "", string(store.Text("user", text)))

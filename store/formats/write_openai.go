@@ -2,7 +2,6 @@ package formats
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
@@ -49,60 +48,6 @@ func (e *openAIEncoder) session(s *store.Snapshot) error {
 	}
 	e.out.write(mendSurrogates(append(line, "}\n"...)))
 	return nil
-}
-
-// pairing gives each call exactly one answer before the next turn, as OpenAI's API demands.
-type pairing struct {
-	write func(turn *object)
-	// calls are the ids that the last turn made, and waiting those of them that have no answer yet.
-	calls   []string
-	waiting map[string]bool
-	// answer is held back, since messages without an id may go on with more of it.
-	answer *object
-	more   []string
-}
-
-func (p *pairing) add(turn *object) {
-	if turn.text("role") != "tool" {
-		p.flush()
-		for _, id := range p.calls {
-			if p.waiting[id] {
-				p.write(toolTurn(id, ""))
-			}
-		}
-		p.calls, p.waiting = nil, map[string]bool{}
-		for call := range rawjson.Elements(turn.get("tool_calls")) {
-			if id := parseObject(call).text("id"); id != "" {
-				p.calls, p.waiting[id] = append(p.calls, id), true
-			}
-		}
-		p.write(turn)
-		return
-	}
-	for len(p.calls) > 0 && !p.waiting[p.calls[0]] {
-		p.calls = p.calls[1:]
-	}
-	if turn.text("tool_call_id") == "" && len(p.calls) > 0 {
-		turn.set("tool_call_id", quoted(p.calls[0]))
-	}
-	id := turn.text("tool_call_id")
-	if id == "" && p.answer != nil && p.answer.has("tool_call_id") {
-		p.more = append(p.more, outputText(turn.get("content")))
-		return
-	}
-	p.flush()
-	p.answer = turn
-	delete(p.waiting, id)
-}
-
-func (p *pairing) flush() {
-	if p.more != nil {
-		p.answer.set("content", quoted(outputText(p.answer.get("content"))+"\n\n"+strings.Join(p.more, "\n\n")))
-	}
-	if p.answer != nil {
-		p.write(p.answer)
-	}
-	p.answer, p.more = nil, nil
 }
 
 func toolTurn(id, text string) *object {

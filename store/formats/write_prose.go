@@ -1,10 +1,6 @@
 package formats
 
-import (
-	"fmt"
-	"strings"
-	"unicode"
-)
+import "strings"
 
 // A message is usually Markdown already, and stays so in an export. But it must not run HTML or
 // fetch pictures in a viewer, pass for another message, or swallow the rest of the document.
@@ -18,71 +14,111 @@ func mdProse(text string) string {
 	return mdBlocks(strings.Split(strings.TrimRight(mdVisible(text), "\n"), "\n"), 0)
 }
 
-// mdBlocks gives code fences of our own, so that a viewer agrees with us on what is code.
+// prose rewrites lines block by block. Code gets fences of our own, so that a viewer agrees with us on what is code.
+type prose struct {
+	out   strings.Builder
+	lines []string // still to be read
+	depth int      // of quotes
+	// afterText says that the last line was not blank.
+	afterText bool
+	// column is where the text of the open list item starts, or further right.
+	column int
+}
+
 func mdBlocks(lines []string, depth int) string {
-	var out strings.Builder
-	blank, inList := true, false
-	for len(lines) > 0 {
-		line := lines[0]
-		indent, lead, rest := splitLead(line)
-		run := leadingRun(rest)
-		after := strings.TrimSpace(rest[len(run):])
-		// take removes the lines that belong to a block, up to the first that does not.
-		take := func(inner func(line string) (string, bool)) (block []string) {
-			for ; len(lines) > 0; lines = lines[1:] {
-				text, belongs := inner(lines[0])
-				if !belongs {
-					break
-				}
-				block = append(block, text)
-			}
-			return block
-		}
-		// A viewer takes what follows a blank line for a block or for code, and never for more of a paragraph.
-		nest := func(block string) {
-			if !blank && (len(lead) > indent || indent >= 4 || block[0] == '>') {
-				out.WriteString("\n")
-			}
-			out.WriteString(lead + strings.ReplaceAll(strings.TrimSuffix(block, "\n"), "\n", "\n"+strings.Repeat(" ", len(lead))) + "\n")
-		}
-		if blank && !inList && indent >= 4 && rest != "" {
-			code := take(func(line string) (string, bool) {
-				indent, _, _ := splitLead(line)
-				return dedent(line, 4), indent >= 4 || strings.TrimSpace(line) == ""
-			})
-			out.WriteString(mdCode(strings.TrimRight(strings.Join(code, "\n"), " \n"), "") + "\n")
-			continue
-		}
-		inList = len(lead) > indent || inList && (indent > 0 || rest == "" || !blank)
-		switch lines = lines[1:]; {
-		case strings.HasPrefix(run, "~~~") || strings.HasPrefix(run, "```") && !strings.Contains(after, "`"):
-			code := take(func(line string) (string, bool) {
-				indent, _, _ := splitLead(line)
-				text := strings.TrimSpace(line)
-				return dedent(line, len(lead)), !strings.HasPrefix(text, run) || text != leadingRun(text) || indent >= len(lead)+4
-			})
-			language, _, _ := strings.Cut(strings.ReplaceAll(after, "`", ""), " ")
-			nest(mdCode(strings.Join(code, "\n"), language))
-			lines = lines[min(1, len(lines)):]
-		case strings.HasPrefix(run, ">") && depth < maxQuoteDepth:
-			unquote := func(line string) (string, bool) {
-				text, quoted := strings.CutPrefix(strings.TrimLeft(line, " \t"), ">")
-				return strings.TrimPrefix(text, " "), quoted
-			}
-			first, _ := unquote(rest)
-			nest(mdQuote(mdBlocks(append([]string{first}, take(unquote)...), depth+1)))
-		case isHeading(rest):
-			out.WriteString(lead + strings.Repeat("#", min(len(run)+2, 6)) + " " + mdInline(after) + "\n")
-		case !blank && isUnderline(line):
-			out.WriteString("\n" + line + "\n")
-		case strings.HasPrefix(rest, ">") || mayDefineLink(rest):
-			out.WriteString(lead + `\` + mdInline(rest) + "\n")
-		default:
-			out.WriteString(lead + mdInline(rest) + "\n")
-		}
-		blank = strings.TrimSpace(line) == ""
+	p := &prose{lines: lines, depth: depth}
+	for len(p.lines) > 0 {
+		line := p.lines[0]
+		p.block(line)
+		p.afterText = strings.TrimSpace(line) != ""
 	}
-	return out.String()
+	return p.out.String()
+}
+
+func (p *prose) block(line string) {
+	indent, lead, rest := splitLead(line)
+	deep := indent >= p.column+4 // code, or more of a paragraph
+	switch {
+	case rest == "" && len(lead) == indent:
+	case deep && !p.afterText:
+		p.indentedCode()
+		return
+	case len(lead) > indent:
+		p.column = len(lead)
+	case !p.afterText:
+		p.column = min(p.column, indent)
+	}
+	p.lines = p.lines[1:]
+	run := leadingRun(rest)
+	after := strings.TrimSpace(rest[len(run):])
+	switch {
+	case strings.HasPrefix(run, "~~~") || strings.HasPrefix(run, "```") && !strings.Contains(after, "`"):
+		p.fencedCode(lead, run, after)
+	case deep:
+		p.out.WriteString(lead + mdInline(rest) + "\n")
+	case strings.HasPrefix(run, ">") && p.depth < maxQuoteDepth:
+		first, _ := unquote(rest)
+		p.nest(lead, mdQuote(mdBlocks(append([]string{first}, p.take(unquote)...), p.depth+1)))
+		if len(p.lines) > 0 && strings.TrimSpace(p.lines[0]) != "" {
+			p.out.WriteString("\n") // or a viewer might take the next line into the quote
+		}
+	case isHeading(rest):
+		p.out.WriteString(lead + strings.Repeat("#", min(len(run)+2, 6)) + " " + mdInline(after) + "\n")
+	case p.afterText && isUnderline(line):
+		p.out.WriteString("\n" + line + "\n")
+	case strings.HasPrefix(rest, ">") || mayDefineLink(rest):
+		p.out.WriteString(lead + `\` + mdInline(rest) + "\n")
+	default:
+		p.out.WriteString(lead + mdInline(rest) + "\n")
+	}
+}
+
+func (p *prose) indentedCode() {
+	code := p.take(func(line string) (string, bool) {
+		indent, _, _ := splitLead(line)
+		return dedent(line, p.column+4), indent >= p.column+4 || strings.TrimSpace(line) == ""
+	})
+	p.nest(strings.Repeat(" ", p.column), mdCode(strings.TrimRight(strings.Join(code, "\n"), " \n"), ""))
+	if len(p.lines) > 0 {
+		p.out.WriteString("\n")
+	}
+}
+
+func (p *prose) fencedCode(lead, fence, info string) {
+	code := p.take(func(line string) (string, bool) {
+		indent, _, _ := splitLead(line)
+		text := strings.TrimSpace(line)
+		closes := strings.HasPrefix(text, fence) && text == leadingRun(text) && indent < len(lead)+4
+		return dedent(line, len(lead)), !closes
+	})
+	p.lines = p.lines[min(1, len(p.lines)):]
+	language, _, _ := strings.Cut(strings.NewReplacer("`", "", "|", "").Replace(info), " ")
+	p.nest(lead, mdCode(strings.Join(code, "\n"), language))
+}
+
+// take reads the lines that belong to a block, up to the first that does not.
+func (p *prose) take(inner func(line string) (text string, belongs bool)) (block []string) {
+	for ; len(p.lines) > 0; p.lines = p.lines[1:] {
+		text, belongs := inner(p.lines[0])
+		if !belongs {
+			break
+		}
+		block = append(block, text)
+	}
+	return block
+}
+
+// nest writes a block under a lead. After a blank line, no viewer can take it for more of a paragraph.
+func (p *prose) nest(lead, block string) {
+	if p.afterText && (strings.TrimSpace(lead) != "" || len(lead) >= 4 || block[0] == '>') {
+		p.out.WriteString("\n")
+	}
+	p.out.WriteString(lead + strings.ReplaceAll(strings.TrimSuffix(block, "\n"), "\n", "\n"+strings.Repeat(" ", len(lead))) + "\n")
+}
+
+func unquote(line string) (text string, quoted bool) {
+	text, quoted = strings.CutPrefix(strings.TrimLeft(line, " \t"), ">")
+	return strings.TrimPrefix(text, " "), quoted
 }
 
 func mdQuote(block string) string {
@@ -163,98 +199,4 @@ func mdCode(text, language string) string {
 	}
 	fence := strings.Repeat("`", longest+1)
 	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence + "\n"
-}
-
-// mdInline disarms the tags and pictures in a line. No line that could be read as holding one is
-// left alone, even between backticks, where viewers differ: such a span becomes <code>.
-func mdInline(line string) string {
-	// With longer runs, dropping a span's backticks could leave a line that opens a code block.
-	if safe := disarm(line); safe == line || strings.Contains(line, "``") {
-		return safe
-	}
-	spans := strings.Split(line, "`")
-	var out strings.Builder
-	for i, span := range spans {
-		safe := disarm(span)
-		switch {
-		case i%2 == 0:
-			out.WriteString(safe)
-		case i == len(spans)-1:
-			out.WriteString("`" + safe)
-		case safe == span:
-			out.WriteString("`" + span + "`")
-		default:
-			out.WriteString("<code>" + mdEscape(span) + "</code>")
-		}
-	}
-	return out.String()
-}
-
-func disarm(text string) string {
-	text = strings.ReplaceAll(text, "![", `!\[`)
-	var out strings.Builder
-	for i := range len(text) {
-		switch c, rest := text[i], text[i+1:]; {
-		case c == '<' && rest != "" && opensTag(rest[0]) && !isWebAddress(rest):
-			out.WriteString("&lt;")
-		case c == '(' && i > 0 && text[i-1] == ']' && !isWebAddress(rest) && !isPath(rest):
-			out.WriteString(`\(`)
-		default:
-			out.WriteByte(c)
-		}
-	}
-	return out.String()
-}
-
-// isWebAddress is true of no tag, since a tag's name has no colon.
-func isWebAddress(text string) bool {
-	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "mailto:")
-}
-
-// isPath reports whether a link's destination plainly has no scheme, such as one that runs a script.
-func isPath(text string) bool {
-	i := strings.IndexAny(text, `:&\(/#)`)
-	return i >= 0 && strings.IndexByte("/#)", text[i]) >= 0
-}
-
-func opensTag(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c == '/' || c == '!' || c == '?' }
-
-// mdLiteral returns text on one line, with no meaning to Markdown.
-func mdLiteral(text string) string {
-	return mdEscape(strings.Join(strings.Fields(mdVisible(text)), " "))
-}
-
-func mdEscape(text string) string {
-	var out strings.Builder
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c == '<':
-			out.WriteString("&lt;")
-		case c == '_' && i > 0 && i+1 < len(text) && isAlphanumeric(rune(text[i-1])) && isAlphanumeric(rune(text[i+1])):
-			out.WriteByte(c) // inside a word it is no emphasis
-		case strings.IndexByte("\\`*_[]#&~|$", c) >= 0:
-			out.WriteString(`\` + string(c))
-		default:
-			out.WriteByte(c)
-		}
-	}
-	return out.String()
-}
-
-// mdVisible returns text as valid UTF-8 with plain line ends, and spells out control characters.
-func mdVisible(text string) string {
-	text = strings.ToValidUTF8(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), "\ufffd")
-	hidden := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-	if !strings.ContainsFunc(text, hidden) {
-		return text
-	}
-	var out strings.Builder
-	for _, r := range text {
-		if hidden(r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }

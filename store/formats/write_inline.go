@@ -1,0 +1,103 @@
+package formats
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// This file keeps the text inside a line of Markdown from acting on a viewer.
+
+// mdInline disarms the tags and pictures in a line. No line that could be read as holding one is
+// left alone, even between backticks, where viewers differ: such a span becomes <code>.
+func mdInline(line string) string {
+	// With longer runs, dropping a span's backticks could leave a line that opens a code block.
+	if safe := disarm(line); safe == line || strings.Contains(line, "``") {
+		return safe
+	}
+	spans := strings.Split(line, "`")
+	var out strings.Builder
+	for i, span := range spans {
+		safe := disarm(span)
+		switch {
+		case i%2 == 0:
+			out.WriteString(safe)
+		case i == len(spans)-1:
+			out.WriteString("`" + safe)
+		case safe == span:
+			out.WriteString("`" + span + "`")
+		default:
+			out.WriteString("<code>" + mdEscape(span) + "</code>")
+		}
+	}
+	return out.String()
+}
+
+func disarm(text string) string {
+	text = strings.ReplaceAll(text, "![", `!\[`)
+	var out strings.Builder
+	for i := range len(text) {
+		switch c, rest := text[i], text[i+1:]; {
+		case c == '<' && rest != "" && opensTag(rest[0]) && !isWebAddress(rest):
+			out.WriteString("&lt;")
+		case c == '(' && i > 0 && text[i-1] == ']' && !isWebAddress(rest) && !isPath(rest):
+			out.WriteString(`\(`)
+		default:
+			out.WriteByte(c)
+		}
+	}
+	return out.String()
+}
+
+// isWebAddress is true of no tag, since a tag's name has no colon.
+func isWebAddress(text string) bool {
+	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "mailto:")
+}
+
+// isPath reports whether a link's destination plainly has no scheme, such as one that runs a script.
+func isPath(text string) bool {
+	i := strings.IndexAny(text, `:&\(/#)`)
+	return i >= 0 && strings.IndexByte("/#)", text[i]) >= 0
+}
+
+func opensTag(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c == '/' || c == '!' || c == '?' }
+
+// mdLiteral returns text on one line, with no meaning to Markdown.
+func mdLiteral(text string) string {
+	return mdEscape(strings.Join(strings.Fields(mdVisible(text)), " "))
+}
+
+func mdEscape(text string) string {
+	var out strings.Builder
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '<':
+			out.WriteString("&lt;")
+		case c == '_' && i > 0 && i+1 < len(text) && isAlphanumeric(rune(text[i-1])) && isAlphanumeric(rune(text[i+1])):
+			out.WriteByte(c) // inside a word it is no emphasis
+		case strings.IndexByte("\\`*_[]#&~|$", c) >= 0:
+			out.WriteString(`\` + string(c))
+		default:
+			out.WriteByte(c)
+		}
+	}
+	return out.String()
+}
+
+// mdVisible returns text as valid UTF-8 with plain line ends, and spells out control characters.
+func mdVisible(text string) string {
+	text = strings.ToValidUTF8(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), "\ufffd")
+	hidden := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	if !strings.ContainsFunc(text, hidden) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if hidden(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

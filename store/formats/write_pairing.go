@@ -1,0 +1,82 @@
+package formats
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+)
+
+// pairing gives each tool call exactly one answer before the next turn, as OpenAI's API demands.
+type pairing struct {
+	write func(turn *object)
+	// calls are the ids that the last turn made, and waiting those of them that have no answer yet.
+	calls   []string
+	waiting map[string]bool
+	// held is the last turn. more has the further calls, or parts of an answer, that are to join it.
+	held *object
+	more []string
+}
+
+func (p *pairing) add(turn *object) {
+	if turn.text("role") == "tool" {
+		p.addAnswer(turn)
+		return
+	}
+	calls := slices.Collect(rawjson.Elements(turn.get("tool_calls")))
+	if p.held != nil && p.held.has("tool_calls") && turn.get("content") == "null" && calls != nil {
+		p.more = append(p.more, calls...)
+	} else {
+		p.flush()
+		for _, id := range p.calls {
+			if p.waiting[id] {
+				p.write(toolTurn(id, ""))
+			}
+		}
+		p.held, p.calls, p.waiting = turn, nil, map[string]bool{}
+	}
+	for _, call := range calls {
+		if id := parseObject(call).text("id"); id != "" {
+			p.calls, p.waiting[id] = append(p.calls, id), true
+		}
+	}
+}
+
+func (p *pairing) addAnswer(turn *object) {
+	for len(p.calls) > 0 && !p.waiting[p.calls[0]] {
+		p.calls = p.calls[1:]
+	}
+	if turn.text("tool_call_id") == "" && len(p.calls) > 0 {
+		turn.set("tool_call_id", quoted(p.calls[0]))
+	}
+	id := turn.text("tool_call_id")
+	if id == "" && p.held != nil && p.held.has("tool_call_id") {
+		p.more = append(p.more, asParts(turn.get("content"))...)
+		return
+	}
+	p.flush()
+	p.held = turn
+	delete(p.waiting, id)
+}
+
+func (p *pairing) flush() {
+	if p.more != nil {
+		key := "content"
+		if p.held.has("tool_calls") {
+			key = "tool_calls"
+		}
+		p.held.set(key, "["+strings.Join(append(asParts(p.held.get(key)), p.more...), ",")+"]")
+	}
+	if p.held != nil {
+		p.write(p.held)
+	}
+	p.held, p.more = nil, nil
+}
+
+// asParts returns the elements of a list, or a string as a text part.
+func asParts(value string) []string {
+	if rawjson.Kind(value) == rawjson.String {
+		return []string{`{"type":"text","text":` + value + `}`}
+	}
+	return slices.Collect(rawjson.Elements(value))
+}
