@@ -32,8 +32,8 @@ func (s *Store) Amend(sessionID string, a Amendment) (Written, error) {
 		return Written{}, err
 	}
 	var near []string
-	// A message without an id may be matched with any row that follows the one before it, or that is redacted.
-	if ids := idsIn(inputs); a.After != "" && (!slices.Contains(ids, "") || len(ids) == 1 && len(seen) == 0) {
+	// A message without an id may be matched with any row that follows the one before it.
+	if ids := idsIn(inputs); a.After != "" && !slices.Contains(ids[min(1, len(ids)):], "") {
 		near = slices.Concat([]string{a.After}, idsIn(seen), ids)
 	}
 	return s.rearrange(sessionID, around(near...), func(e *edit) (Written, error) { return e.amend(a, seen, inputs) })
@@ -74,7 +74,7 @@ func (e *edit) amend(a Amendment, seen, inputs []input) (Written, error) {
 		}
 	}
 	// A turn that follows a summary would bring all of it back.
-	cutsSummary := slices.ContainsFunc(seen, func(was input) bool { return e.byID[was.id].overlay != nil })
+	cutsSummary := slices.ContainsFunc(leaving[len(leaving)-len(seen):], func(n *node) bool { return n.overlay != nil })
 	grown := false
 	for i, in := range inputs {
 		var n *node

@@ -35,7 +35,7 @@ func (s *Store) Compact(sessionID string, summary []json.RawMessage, o CompactOp
 			last = e.grow(in, last, overlay)
 		}
 		if through == shown[len(shown)-1] {
-			e.tree.head = last
+			e.tree.head, e.followsSummary = last, true
 		}
 		return withIDs(e.commitUndoably(before), idsOf(overlay.summary)), nil
 	})

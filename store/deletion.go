@@ -51,14 +51,15 @@ func (s seen) has(hash uint64, v sighting) bool {
 	return slices.ContainsFunc(s[hash], func(had sighting) bool { return had.stamp == v.stamp && had.progress >= v.progress })
 }
 
-// unseen returns the bodies of a message that were not seen. A redacted row has nothing to see.
+// unseen returns the bodies of a message that were not seen. A redacted row has nothing to see. An
+// imported body counts as seen with its message, since each export of it gives it another stamp.
 func (s seen) unseen(messageID string, redacted bool, bodies []version) []version {
 	if !s.hasID(messageID) {
 		return bodies
 	}
 	hash := idHash(messageID)
 	return slices.DeleteFunc(slices.Clone(bodies), func(v version) bool {
-		return redacted || s.has(hash, sighting{v.stamp, v.progress})
+		return redacted || v.stamp < firstOwnStamp || s.has(hash, sighting{v.stamp, v.progress})
 	})
 }
 

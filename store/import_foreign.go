@@ -47,15 +47,17 @@ func (tx *tx) stampForeign(r *Record, s *session, erased seen) {
 		Pinned:       stamp(f.Pinned == s.Pinned, s.stamps.Pinned),
 		End:          stamp(f.EndedAt == s.EndedAt && f.EndReason == s.EndReason, s.stamps.End),
 	}
+	e := tx.edit(s)
 	// An export with no rows says nothing of the head: Hermes's leaves out those that are not live.
 	if len(r.Rows) > 0 {
-		r.Stamps.Head = stamp(f.HeadID == cmp.Or(s.headWanted, s.HeadID), s.stamps.Head)
+		turn := e.tree.head.anchor() // a summary here stands for the export's head
+		same := f.HeadID == cmp.Or(s.headWanted, s.HeadID) || s.headWanted == "" && turn != nil && f.HeadID == turn.id
+		r.Stamps.Head = stamp(same, s.stamps.Head)
 	} else {
 		f.HeadID = ""
 	}
 	f.DeletedAt, r.redactions = 0, nil
 
-	e := tx.edit(s)
 	r.Compactions = slices.DeleteFunc(slices.Clone(r.Compactions), func(c Compaction) bool { return e.overlayByID[c.ID] != nil })
 	for i := range r.Compactions {
 		r.Compactions[i].stamp, r.Compactions[i].liftedStamp = now+Stamp(i), 0
@@ -77,26 +79,22 @@ func (e *edit) stampRows(r *Record, now Stamp, stamp func(same bool, current Sta
 		}
 	}
 	// The earlier account of a birth stands, so a record that fills in the past is stamped before all that is here.
-	oldest, fills := e.fillsPast(r)
-	if fills = fills && erased == nil; fills {
+	oldest, fills := e.fillsPast(r, erased)
+	if fills {
 		next = oldest - Stamp(len(r.Rows))
 	}
 	for _, m := range r.Rows {
 		m.removedStamp, m.outlives, m.home, m.redacted = 0, 0, "", false
 		if n := e.byID[m.ID]; n != nil {
-			at := stamp(false, n.revisedStamp)
-			revised := at != 0 && !m.Incomplete && !n.redacted && !e.wasEver(&n.row, m.bodies[0].body)
-			if m.bodies[0].stamp = at; !revised && !fills {
-				continue
-			} else if !revised {
-				m.bodies = e.opened(e.storedVersions(&n.row))
-			}
-			row := n.record(m.bodies)
+			revision := e.revisionIn(&m, n, stamp(false, n.revisedStamp))
 			if fills {
-				row.stamp, row.ParentID, births[m.ID] = next, m.ParentID, born{next, n.timestamp}
+				row := n.record(append(e.opened(e.storedVersions(&n.row)), revision...))
+				row.stamp, row.ParentID = next, m.ParentID
+				rows, births[m.ID] = append(rows, row), born{next, n.timestamp}
 				next++
+			} else if revision != nil {
+				rows = append(rows, n.record(revision))
 			}
-			rows = append(rows, row)
 			continue
 		} else if erased.hasID(m.ID) {
 			continue
@@ -108,31 +106,44 @@ func (e *edit) stampRows(r *Record, now Stamp, stamp func(same bool, current Sta
 			parent.timestamp = e.StartedAt
 		}
 		m.stamp, m.Timestamp = max(next, parent.stamp+1), cmp.Or(m.Timestamp, parent.timestamp)
-		m.bodies[0].stamp, births[m.ID] = m.stamp, born{m.stamp, m.Timestamp}
+		m.bodies[0].stamp, births[m.ID] = max(m.stamp, now), born{m.stamp, m.Timestamp}
 		next++
 		rows = append(rows, m)
 	}
 	r.Rows = rows
 }
 
+// revisionIn returns m's body under a stamp, if it is news to the stored row n and the stamp is not 0.
+func (e *edit) revisionIn(m *Row, n *node, at Stamp) []version {
+	if at == 0 || m.Incomplete || n.redacted || e.wasEver(&n.row, m.bodies[0].body) {
+		return nil
+	}
+	m.bodies[0].stamp = at
+	return m.bodies
+}
+
 // fillsPast reports whether the record has rows that came before those of an earlier import, as Hermes's
 // database has after an export of its live rows, and otherwise agrees with that import's tree.
 // It also returns the oldest stamp of the rows that they share.
-func (e *edit) fillsPast(r *Record) (oldest Stamp, fills bool) {
-	if len(e.nodes) == 0 || r.Partial {
+func (e *edit) fillsPast(r *Record, erased seen) (oldest Stamp, fills bool) {
+	if len(e.nodes) == 0 || r.Partial || erased != nil {
 		return 0, false
 	}
-	oldest, earliestNew, listed := firstOwnStamp, math.MaxFloat64, map[string]bool{"": true}
+	oldest = firstOwnStamp
+	earliestNew, listed := math.MaxFloat64, map[string]bool{"": true}
 	for _, m := range r.Rows {
-		n := e.byID[m.ID]
-		if !listed[m.ParentID] || n != nil && (n.stamp >= firstOwnStamp || n.parentID != "" && n.parentID != m.ParentID) {
+		switch n := e.byID[m.ID]; {
+		case !listed[m.ParentID]:
 			return 0, false
-		}
-		if listed[m.ID] = true; n == nil {
+		case n == nil:
 			earliestNew = min(earliestNew, cmp.Or(m.Timestamp, earliestNew))
-		} else {
-			oldest, fills = min(oldest, n.stamp), fills || n.parentID != m.ParentID || earliestNew < n.timestamp
+		case n.stamp >= firstOwnStamp || n.parentID != "" && n.parentID != m.ParentID:
+			return 0, false
+		default:
+			oldest = min(oldest, n.stamp)
+			fills = fills || n.parentID != m.ParentID || earliestNew < n.timestamp
 		}
+		listed[m.ID] = true
 	}
 	return oldest, fills && oldest > Stamp(len(r.Rows)+1)
 }

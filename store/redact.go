@@ -41,6 +41,9 @@ func (s *Store) Redact(sessionID, messageID string, o RedactOptions) (Written, e
 			for id := range copies {
 				r.stamp = max(r.stamp+1, tx.stamp(tx.find(id)))
 			}
+			if m.progress.open() {
+				r.remember(unfinished)
+			}
 			tx.redact(r, copies)
 		}
 		return tx.find(sessionID).written(), nil
@@ -81,9 +84,6 @@ func (tx *tx) redact(r redaction, copies map[string][]int64) {
 			}
 			for _, v := range bodies {
 				r.remember(r.mark(v.body))
-			}
-			if n.progress.open() {
-				r.remember(unfinished)
 			}
 			tx.noteErasure()
 			n.redacted = true

@@ -73,7 +73,8 @@ func (r redaction) erased(body string) bool { return r.marks != "" && r.has(r.ma
 // unfinished is the mark of a draft that was erased while it grew. Nothing can say what it would have become.
 const unfinished = "\x00\x00\x00"
 
-// bars reports whether a body may not be stored under the redacted message's id.
+// bars reports whether a body may not be stored under the redacted message's id. Only [redaction.erased]
+// can tell whether a body without that id is the same message.
 func (r redaction) bars(body string) bool { return r.has(unfinished) || r.erased(body) }
 
 // remember adds marks. It keeps them in order, so that every device has the same bytes.

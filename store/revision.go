@@ -62,7 +62,7 @@ func (tx *tx) checkChangeable(s *session, m *row, body string) error {
 		return errGap
 	case m.redacted:
 		return ErrStale.With("message %q has been redacted, so it cannot be changed; add a new message instead", m.id)
-	case m.outlives != 0 && tx.redaction(m.homeIn(s), m.base()).erased(body):
+	case m.outlives != 0 && tx.redaction(m.homeIn(s), m.base()).bars(body):
 		return ErrStale.With("this text has been redacted from another version of message %q, so it cannot come back", m.id)
 	}
 	return nil

@@ -13,7 +13,8 @@ type bookmark struct {
 	// last is the last entry that was ordered by time: any in an order by time, and else a title.
 	last candidate
 	// top is the newest seq of the window.
-	top   int64
+	top int64
+	// first says that it is the first window, which has the titles too. A cursor then negates top.
 	first bool
 	shown []int64 // rising
 }
@@ -58,7 +59,7 @@ func (b *bookmark) cursor() string {
 	return string(text)
 }
 
-func (b *bookmark) pass(page []candidate) {
+func (b *bookmark) advance(page []candidate) {
 	for _, c := range page {
 		if c.id < 0 {
 			b.last = c

@@ -96,7 +96,7 @@ func (f *finder) best(from, through int64, limit int, at bookmark) (page []candi
 		}
 		window = slices.DeleteFunc(window, at.passed)
 		if room := limit - len(page); len(window) > room {
-			at.pass(window[:room])
+			at.advance(window[:room])
 			return append(page, window[:room]...), at.cursor()
 		}
 		if page = append(page, window...); oldest <= 1 || f.indexed == 0 {

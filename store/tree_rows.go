@@ -17,6 +17,8 @@ type edit struct {
 	touched bool
 	// liveTouched says the same of a live row.
 	liveTouched bool
+	// followsSummary says that the head moves only because a compaction is laid or lifted, and chooses no branch.
+	followsSummary bool
 	// above is set if the tree is a tail. It has the preview, and what the other rows add to the counts.
 	above *derived
 }
@@ -147,9 +149,9 @@ func (e *edit) commit() Written {
 		}
 	}
 	switch was := e.node(e.session.head); {
-	case e.tree.head != was && e.tree.head.anchor() == was.anchor() && e.headWanted == "":
-		// A step into or out of a summary chooses no branch, so it yields to whatever another device has added.
-		e.stamps.Head = max(e.stamps.Head+1, firstOwnStamp)
+	case e.tree.head != was && e.followsSummary && e.headWanted == "":
+		// The least stamp that travels, so that whatever another device or a later export has done with the head stands.
+		e.stamps.Head++
 		e.clock = max(e.clock, e.stamps.Head)
 	// A head that only stands in for a missing one is the newest row, which a new row would change.
 	case e.tree.head != was || e.headWanted != "" && len(e.nodes) > e.StoredCount:

@@ -98,6 +98,7 @@ func (s *Store) Undo(sessionID string, g Guard) (Written, error) {
 			}
 			// A step that a restore has already taken back is passed over.
 			if e.undo(*step) {
+				e.followsSummary = step.head == ""
 				return e.commit(), nil
 			}
 			if e.above != nil {

@@ -72,3 +72,38 @@ func TestFillingInThePastKeepsTheUsersEditsAndJoinsEarlierImports(t *testing.T) 
 	must(d.Restore("s", "1", store.Guard{}))
 	equal(t, d.Live("s"), "1 2 mine 4 more")
 }
+
+func TestAnOlderExportDoesNotReviseWhatAFullerOneBrought(t *testing.T) {
+	d := newDevice(t, "laptop")
+	d.load(hermesLine("--ll"))
+	d.load(strings.Replace(hermesLine("ccllll"), `"content":"5"`, `"content":"new"`, 1))
+	d.load(hermesLine("--lll"))
+	equal(t, d.Live("s"), "3 4 new 6")
+}
+
+func TestALaterExportGoesOnAfterACompaction(t *testing.T) {
+	hub, laptop, phone := newDevice(t, "hub"), newDevice(t, "laptop"), newDevice(t, "phone")
+	laptop.load(hermesLine("ll"))
+	must(laptop.Compact("s", turns("summary"), store.CompactOptions{Through: "2"}))
+	converge(hub, laptop, phone)
+	compacted := phone.export()
+	phone.load(hermesLine("ll"))
+	equal(t, phone.export(), compacted)
+	phone.load(hermesLine("llll"))
+	converge(hub, laptop, phone)
+	equal(t, laptop.Live("s"), "summary 3 4")
+}
+
+func TestAnotherExportOfTheSameMessagesDoesNotUndoADeletion(t *testing.T) {
+	for _, purge := range []bool{false, true} {
+		hub, laptop, phone := newDevice(t, "hub"), newDevice(t, "laptop"), newDevice(t, "phone")
+		laptop.load(hermesLine("llll"))
+		must(laptop.DeleteSession("s"))
+		if purge {
+			must(0, laptop.Purge("s"))
+		}
+		phone.load(hermesLine("ll"))
+		converge(hub, laptop, phone)
+		equal(t, len(must(phone.Sessions(store.ListOptions{})).Sessions), 0)
+	}
+}

@@ -43,3 +43,24 @@ func TestTheGapCannotBeChangedSinceItDoesNotTravel(t *testing.T) {
 		equal(t, errors.Is(err, store.ErrInvalid), true)
 	}
 }
+
+func TestALaterRestoreOfASummaryBeatsAnEarlierRewind(t *testing.T) {
+	hub, laptop, phone := pair(t, "a b")
+	must(laptop.Compact("s", turns("summary"), store.CompactOptions{Through: "b"}))
+	converge(hub, laptop, phone)
+	must(laptop.Rewind("s", "summary", store.Guard{ConfirmEmpty: true}))
+	must(phone.Restore("s", "a", store.Guard{}))
+	converge(hub, laptop, phone)
+	equal(t, laptop.Live("s"), "a b")
+}
+
+func TestADraftThatIsOpenElsewhereDoesNotWidenARedaction(t *testing.T) {
+	hub, laptop, phone := pair(t, "a")
+	must(laptop.PatchDraft("s", "b", store.DraftPatch{Ops: []store.Op{store.Op(`{"op":"append","path":"/content","text":"secret"}`)}}))
+	converge(hub, laptop, phone)
+	must(laptop.SealDraft("s", "b", nil, store.Guard{}))
+	must(laptop.Redact("s", "b", store.RedactOptions{Confirm: true}))
+	must(laptop.Replace("s", turns("a b=harmless"), laptop.Seen("s")))
+	converge(hub, laptop, phone)
+	equal(t, phone.Live("s"), "a harmless")
+}
