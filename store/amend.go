@@ -82,7 +82,10 @@ func (e *edit) amend(a Amendment, seen, inputs []input) (Written, error) {
 			n = e.bestOf(slices.DeleteFunc(e.successors(last), func(n *node) bool { return cutsSummary && n.parent != last }), inputs[i:])
 		}
 		if n == nil {
+			old := e.byID[in.id]
 			n, grown = e.grow(in, last, nil), true
+			// A turn that has only moved does not undo its removal, which the caller had not seen.
+			e.setRemoved(n, old != nil && old.removed && slices.Contains(leaving, old) && e.same(e.session, &old.row, in))
 			e.reopen(e.session)
 		}
 		last, list = n, append(list, n)
@@ -144,7 +147,11 @@ func (e *edit) place(after *node, dropped, inputs []input) (parent *node, leads 
 		return after, false
 	}
 	if len(dropped) == 0 {
-		if after == nil || slices.Contains(live, after) || after.leadsTo(e.tree.head) {
+		at := after
+		for at != nil && at.removed && at.parent != nil {
+			at = at.parent
+		}
+		if at == nil || slices.Contains(live, at) || at.leadsTo(e.tree.head) {
 			return e.tree.head, true
 		}
 		return after, false

@@ -87,3 +87,17 @@ func TestAnAmendmentDropsOneRowOfASummary(t *testing.T) {
 	must(s.Amend("s", change))
 	equal(t, s.Live("s"), "u2 u3")
 }
+
+func TestAnAmendmentLeavesRemovedWhatAnotherHasRemoved(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "u1 a1 u2 a2")
+	must(s.RemoveMessage("s", "a1", store.Guard{}))
+	must(s.Amend("s", amendment("", "u1 a1 u2 a2", "u1=edited a1 u2 a2")))
+	equal(t, s.Live("s"), "edited u2 a2")
+
+	s.Chat("t", "u1 a1 u2 a2")
+	must(s.RemoveMessage("t", "u2", store.Guard{}))
+	must(s.Amend("t", amendment("u2", "a2", "")))
+	must(s.Amend("t", amendment("u2", "", "a3")))
+	equal(t, s.Live("t"), "u1 a1 a3")
+}
