@@ -8,6 +8,7 @@ import {
   toResponse,
 } from "../wasm/call.ts";
 import { ChatkeepError, unavailable } from "../wasm/error.ts";
+import { fileBody, isResendable, jsonBody, withId } from "./bodies.ts";
 import { DraftWriter } from "./draft.ts";
 import { Feed } from "./feed.ts";
 import { newId } from "./id.ts";
@@ -39,6 +40,7 @@ export class Chatkeep {
   readonly #inFlight = new Set<Promise<Reply>>();
   readonly #feed: Feed;
   readonly #unsavedDrafts = new Set<DraftWriter>();
+  readonly #awaited = new Set<Promise<unknown>>();
   /** The sessions that this client has open. */
   readonly #attached = new Set<string>();
   #attending = false;
@@ -61,6 +63,7 @@ export class Chatkeep {
    * has `all` set, as has the first after any gap.
    */
   subscribe(listener: (change: T.Change) => void): () => void {
+    if (typeof listener !== "function") throw new TypeError("subscribe takes a function");
     this.#checkOpen();
     return this.#feed.subscribe(listener);
   }
@@ -139,7 +142,7 @@ export class Chatkeep {
   ): Promise<T.WrittenMessages> {
     // The ids make this safe to resend, so it needs no key. The store names any bad input.
     const named = Array.isArray(messages) ? messages.map(withId) : messages;
-    const body = JSON.stringify({ ...options, messages: named });
+    const body = jsonBody({ ...options, messages: named });
     return this.#json({ method: "POST", target: `${sessionPath(id)}/messages`, body });
   }
 
@@ -223,7 +226,7 @@ export class Chatkeep {
   async patchDraft(id: string, messageId: string, patch: T.DraftPatch): Promise<T.WrittenMessages> {
     // Its number makes a patch safe to resend, unless it could start another draft once this is sealed.
     const key = patch.seq <= 1 ? newId() : undefined;
-    const body = JSON.stringify({ client: this.client, ...patch });
+    const body = jsonBody({ client: this.client, ...patch });
     return this.#json({ method: "PATCH", target: draftPath(id, messageId), key, body });
   }
 
@@ -329,13 +332,13 @@ export class Chatkeep {
   }
 
   /** Imports a file, whose format is detected. Importing it again adds nothing. */
-  import(
-    file: Blob | Uint8Array<ArrayBuffer> | string,
+  async import(
+    file: Blob | Uint8Array<ArrayBuffer> | ArrayBuffer | string,
     { signal, onProgress, ...parameters }: T.ImportOptions = {},
   ): Promise<T.ImportReport> {
     const target = `/api/import${query(parameters)}`;
     const options = { signal, onProgress: (report: string) => onProgress?.(JSON.parse(report)) };
-    return this.#json({ method: "POST", target, body: file }, options);
+    return this.#json({ method: "POST", target, body: fileBody(file) }, options);
   }
 
   /** Calls any route, as the global `fetch` would. A write without an Idempotency-Key gets one. */
@@ -357,7 +360,14 @@ export class Chatkeep {
     return this.#closing;
   }
 
+  /** Has `close` wait for work that has yet to make its calls. It must not reject. @internal */
+  closeAfter(work: Promise<unknown>): void {
+    this.#awaited.add(work);
+    void work.then(() => this.#awaited.delete(work));
+  }
+
   async #close(): Promise<void> {
+    if (this.#awaited.size > 0) await Promise.all(this.#awaited);
     const flushes = [...this.#unsavedDrafts].map((draft) => draft.flush());
     if (flushes.length > 0) await Promise.allSettled(flushes);
     this.#closed = true;
@@ -398,7 +408,7 @@ export class Chatkeep {
   }
 
   async #write<Result>(method: string, target: string, parameters: object = {}): Promise<Result> {
-    return this.#json({ method, target, key: newId(), body: JSON.stringify(parameters) });
+    return this.#json({ method, target, key: newId(), body: jsonBody(parameters) });
   }
 
   async #json<Result>(call: Call, options?: CallOptions): Promise<Result> {
@@ -409,12 +419,4 @@ export class Chatkeep {
     }
     return JSON.parse(text);
   }
-}
-
-function withId(message: T.NewMessage): T.NewMessage {
-  return message?.id === undefined ? { ...message, id: newId() } : message;
-}
-
-function isResendable(body: RequestInit["body"]): body is string | Blob | null | undefined {
-  return body == null || typeof body === "string" || body instanceof Blob;
 }

@@ -31,6 +31,7 @@ class HttpTransport implements Transport {
   constructor(url: string | URL, options: ConnectOptions) {
     if (!options?.token) throw new TypeError("connect needs a token: connect(url, { token })");
     const { origin, pathname } = new URL(url, globalThis.location?.href);
+    if (origin === "null") throw new TypeError(`${url} is not an address such as http://localhost:8787`);
     this.#base = origin + pathname.replace(/\/$/, "");
     this.#options = options;
   }

@@ -1,4 +1,5 @@
 import { ChatkeepError } from "../wasm/error.ts";
+import { jsonBody } from "./bodies.ts";
 import type { Chatkeep } from "./client.ts";
 import { newId } from "./id.ts";
 import type { DraftOp, DraftOptions, NewMessage, WrittenMessages } from "./types.ts";
@@ -39,7 +40,7 @@ export class DraftWriter {
   /** Adds text to the string at a JSON pointer. */
   append(text: string, path = "/content"): void {
     if (typeof text !== "string") throw new TypeError(`a draft appends text, not ${typeof text}`);
-    this.#changing();
+    this.#changing(path);
     const last = this.#gathered.at(-1);
     // Each append to a path with "-" in it makes a new element.
     if (last?.op === "append" && last.path === path && !/\/-(\/|$)/.test(path)) last.text += text;
@@ -48,8 +49,8 @@ export class DraftWriter {
 
   /** Puts a copy of a value at a JSON pointer, such as "/tool_calls/0". */
   set(path: string, value: unknown): void {
-    const copy = JSON.parse(JSON.stringify(value ?? null));
-    this.#changing();
+    const copy = JSON.parse(jsonBody(value ?? null));
+    this.#changing(path);
     this.#gathered.push({ op: "set", path, value: copy });
   }
 
@@ -64,11 +65,20 @@ export class DraftWriter {
   async seal(message?: NewMessage): Promise<WrittenMessages> {
     if (!this.#ended && this.#seq === 1) this.#sent ??= this.#gathered.splice(0); // even an empty reply has a row
     this.#ended = true;
-    await this.flush();
-    return this.#store.sealDraft(this.#sessionId, this.id, { message });
+    const sealed = this.flush()
+      .catch((error) => {
+        if (!message || error.code !== "invalid") throw error;
+        this.#gathered = []; // a patch was refused, and is not needed
+        return this.#send([]);
+      })
+      .then(() => this.#store.sealDraft(this.#sessionId, this.id, { message }));
+    this.#store.closeAfter(sealed.catch(() => {}));
+    return sealed;
   }
 
-  #changing(): void {
+  #changing(path: string): void {
+    if (path !== "" && !path?.startsWith?.("/"))
+      throw new TypeError(`${path} is not a JSON pointer, such as /content`);
     if (this.#ended) throw new TypeError("this draft has been sealed; start another with store.draft");
     this.#unsaved.add(this);
     this.#schedule();

@@ -168,7 +168,10 @@ export class TabSync {
     queueMicrotask(() => this.#subscriptions.has(subscription) && subscription.listener(status));
   }
 
-  #synced(signal?: AbortSignal): Promise<SyncStatus> {
+  async #synced(signal?: AbortSignal): Promise<SyncStatus> {
+    // The feed may have yet to tell of a write through another handle.
+    const unsent = this.#status.state === "synced" && (await backlog(this.#store).catch(() => {}))?.pending;
+    if (unsent) this.writing(Promise.resolve());
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const finish = () => {

@@ -97,6 +97,31 @@ for (const kind of ["local", "ai-sdk"]) {
     await page.getByRole("region", { name: "Transcript" }).getByText("answer 8").waitFor();
   });
 
+  test(`the ${kind} runtime changes nothing by opening a chat, and only adds feedback to another app's`, async (t) => {
+    const { run, becomes, load } = await openApp(t, `${kind}-foreign`, kind);
+    await run(async () => {
+      for (const id of ["rewound", "rated"]) {
+        await store.createSession({ id });
+        await store.append(id, [
+          { id: "q", role: "user", content: "Hello" },
+          { role: "assistant", content: "Hi", model: "m" },
+        ]);
+      }
+      await store.rewind("rewound", { message_id: "q", confirm_empty_truncate: true });
+    });
+    await load("rewound");
+    await becomes("runtime.thread.getState().isLoading", false);
+    await becomes("shown()", []);
+    await run("runtime.threads.switchToThread('rated')");
+    await becomes("shown()", ["Hello 1/1", "Hi 1/1"]);
+    await run("at(1).submitFeedback({ type: 'positive' })");
+    await becomes("store.listMessages('rated').then(({ messages: [, m] }) => [m.revision, m.model])", [
+      2,
+      "m",
+    ]);
+    await becomes("store.getSession('rewound').then((session) => session.message_count)", 0);
+  });
+
   test(`the ${kind} runtime lists, opens, renames, archives and deletes another app's chat`, async (t) => {
     const { run, becomes, load } = await openApp(t, `${kind}-list`, kind);
     await run(`store.createSession({ id: "old" }).then(() => store.append("old", [

@@ -137,3 +137,39 @@ test("what is not a store's file is refused, and left as it was", async () => {
 test("Node's entry has every name that the browser's has", async () => {
   assert.deepEqual(Object.keys(library), Object.keys(await import(built("site/chatkeep.js"))));
 });
+
+test("what JSON or an import cannot carry is refused, and a refused patch does not cost the reply", async (t) => {
+  const store = await open("", { memory: true });
+  t.after(() => store.close());
+  await store.createSession({ id: "s" });
+  await assert.rejects(
+    store.append("s", [{ role: "user", image: new ArrayBuffer(1) }]),
+    /"image" holds bytes/,
+  );
+  await assert.rejects(store.import({ messages: said("Hi") }), /a Blob, bytes or a string/);
+  const { buffer } = new TextEncoder().encode(JSON.stringify({ messages: said("Hi") }));
+  assert.equal((await store.import(buffer)).imported, 1);
+
+  const draft = store.draft("s");
+  assert.throws(() => draft.set("model", "m"), /not a JSON pointer/);
+  draft.set("/content", 1);
+  draft.append("to a number");
+  await draft.seal({ role: "assistant", content: "whole" });
+  assert.deepEqual(
+    (await store.listMessages("s")).messages.map(({ content }) => content),
+    ["whole"],
+  );
+});
+
+test("synced() waits for a write through another handle", async (t) => {
+  const [file, hub] = [newFile(), await serveFile(t, newFile())];
+  const [carrier, writer] = [await open(file), await open(file)];
+  t.after(() => Promise.all([carrier.close(), writer.close()]));
+  const sync = carrier.sync({ url: hub.url, token: TOKEN });
+  for (const id of ["a", "b", "c"]) {
+    await sync.synced();
+    await writer.createSession({ id });
+    await sync.synced();
+    await connect(hub.url, { token: TOKEN }).getSession(id);
+  }
+});

@@ -222,13 +222,42 @@ for (const [name, store] of Object.entries(stores)) {
   });
 }
 
+test("a tool that returns nothing loads with the rest of its message", async () => {
+  const tool = { type: "tool-dim", toolCallId: "c", state: "output-available", input: {} };
+  const data = { type: "data-chart", data: 1 };
+  await (await loadChat(stores.open, "void")).save([{ id: "a", role: "assistant", parts: [data, tool] }]);
+  const { messages } = await loadChat(stores.open, "void");
+  assert.deepEqual((await validateUIMessages({ messages }))[0].parts, [data, { ...tool, output: null }]);
+});
+
+test("closing a store lets a save and a seal finish", async () => {
+  const store = connect(server.url, { token: TOKEN });
+  const chat = await loadChat(store, "closing");
+  await chat.save([{ id: "q", role: "user", parts: [{ type: "text", text: "Hi" }] }]);
+  void chat.save([...chat.messages, { id: "a", role: "assistant", parts: [] }]);
+  await store.createSession({ id: "sealing" });
+  void chat.save([...chat.messages, { id: "b", role: "user", parts: [{ type: "text", text: "Bye" }] }]);
+  void store.draft("sealing").seal({ role: "assistant", content: "final" });
+  await store.close();
+  assert.equal((await stores.connect.getSession("closing")).message_count, 3);
+  assert.equal((await stores.connect.listMessages("sealing")).messages[0].content, "final");
+});
+
 test("a server saves the question and the reply of each request", async (t) => {
   const endpoint = await serveModel();
   t.after(endpoint.stop);
   const model = createOpenAICompatible({ name: "mock", baseURL: endpoint.url })(MODEL);
-  for (const text of ["one", "two"]) {
+  // The third request regenerates, and the fourth edits.
+  for (const [id, text] of [
+    ["1", "one"],
+    ["2", "two"],
+    ["2", "two"],
+    ["2", "three"],
+  ]) {
     const chat = await loadChat(stores.connect, "served");
-    const messages = [...chat.messages, { id: text, role: "user", parts: [{ type: "text", text }] }];
+    const message = { id, role: "user", parts: [{ type: "text", text }] };
+    const known = chat.messages.findIndex(({ id }) => id === message.id);
+    const messages = [...(known < 0 ? chat.messages : chat.messages.slice(0, known)), message];
     await chat.save(messages);
     const result = streamText({ model, messages: await convertToModelMessages(messages) });
     const stream = toUIMessageStream({
@@ -240,5 +269,6 @@ test("a server saves the question and the reply of each request", async (t) => {
     await Promise.all([createUIMessageStreamResponse({ stream }).text(), endpoint.say(`${text}!`)]);
   }
   const { messages } = await loadChat(stores.connect, "served");
-  assert.deepEqual(messages.map(textOf), ["one", "one!", "two", "two!"]);
+  assert.deepEqual(messages.map(textOf), ["one", "one!", "three", "three!"]);
+  assert.equal((await stores.connect.getSession("served")).stored_count, 7);
 });

@@ -52,10 +52,18 @@ export async function loadChat<M extends UIMessage = UIMessage>(
 
 async function messageOf(row: Message, id: string, role: UIMessage["role"], results: Results) {
   const message = { id, role, metadata: row.metadata, parts: row.parts };
+  if (Array.isArray(row.parts)) message.parts = row.parts.map(withNulls);
   if (!Array.isArray(row.parts) || !(await safeValidateUIMessages({ messages: [message] })).success) {
     message.parts = translate(row, results);
   }
   return asJson(message as UIMessage);
+}
+
+/** JSON has no `undefined`, which a tool may take or return, and the validator wants the key. */
+function withNulls<Part extends { state?: string; input?: unknown; output?: unknown }>(part: Part): Part {
+  if (part?.state === "output-available")
+    return { ...part, input: part.input ?? null, output: part.output ?? null };
+  return part?.state === "input-available" ? { ...part, input: part.input ?? null } : part;
 }
 
 const asJson = (message: UIMessage): UIMessage => JSON.parse(JSON.stringify(message));
@@ -67,7 +75,7 @@ class StoredChat<M extends UIMessage = UIMessage> {
   messages: M[];
   readonly #store: Chatkeep;
   readonly #lead: Row[];
-  readonly #inTurn = inTurn();
+  readonly #inTurn: ReturnType<typeof inTurn>;
   readonly #copies = new WeakMap<M, UIMessage>();
   #turns: Turn[];
   #uncreated?: NewSession;
@@ -79,6 +87,7 @@ class StoredChat<M extends UIMessage = UIMessage> {
     this.id = id;
     this.messages = turns.map(({ message }) => structuredClone(message) as M);
     this.#store = store;
+    this.#inTurn = inTurn(store);
     this.#lead = lead;
     this.#turns = turns;
     this.#uncreated = uncreated;

@@ -24,12 +24,13 @@ export async function readAll(
   return { ...newest, messages: pages.flatMap((page) => page.messages) };
 }
 
-/** Runs each job once the one before has settled. */
-export function inTurn(): <Result>(job: () => Promise<Result>) => Promise<Result> {
+/** Runs each job once the one before has settled. The store does not close while one waits. */
+export function inTurn(store: Chatkeep): <Result>(job: () => Promise<Result>) => Promise<Result> {
   let last: Promise<unknown> = Promise.resolve();
   return (job) => {
     const result = last.then(job);
     last = result.catch(() => {});
+    store.closeAfter(last);
     return result;
   };
 }

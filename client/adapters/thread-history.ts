@@ -24,26 +24,37 @@ type Feedback = ThreadMessage["metadata"]["submittedFeedback"];
 export class ThreadHistory implements ThreadHistoryAdapter {
   readonly #store: Chatkeep;
   readonly #session: SessionSource;
-  readonly #inTurn = inTurn();
+  readonly #inTurn: ReturnType<typeof inTurn>;
   /** The parent of each stored message, as the runtime has it. */
   readonly #parents = new Map<string, string | null>();
   readonly #feedback = new Map<string, Feedback>();
+  /** The content, in JSON, that each message of another app was translated to. */
+  readonly #translated = new Map<string, string>();
   #head: string | null = null;
 
   constructor(store: Chatkeep, session: SessionSource) {
     this.#store = store;
+    this.#inTurn = inTurn(store);
     this.#session = session;
   }
 
   load() {
-    return this.#load((row, parentId, results) => ({
-      parentId,
-      message: threadMessageOf(row, results),
-      runConfig: row.run_config as Item["runConfig"],
-    }));
+    return this.#load((row, parentId, results) => {
+      const message = threadMessageOf(row, results);
+      if (row.format !== OWN_FORMAT) this.#translated.set(row.id, JSON.stringify(message.content));
+      return { parentId, message, runConfig: row.run_config as Item["runConfig"] };
+    });
   }
 
   append({ message, parentId, runConfig }: Item): Promise<void> {
+    // Another app's message holds more than its translation, so it takes only the feedback.
+    if (
+      this.#translated.has(message.id) &&
+      this.#translated.get(message.id) === JSON.stringify(message.content)
+    ) {
+      return this.#inTurn(async () => this.#rate(await this.#session.create(), message));
+    }
+    this.#translated.delete(message.id);
     const { createdAt, ...rest } = message;
     const timestamp = createdAt.getTime() / 1000;
     return this.#put({ ...rest, timestamp, format: OWN_FORMAT, run_config: runConfig }, parentId);
@@ -93,16 +104,21 @@ export class ThreadHistory implements ThreadHistoryAdapter {
         await this.#store.restore(session, { message_id: last });
         this.#head = last;
       }
-      for (const { id, metadata } of messages) {
-        const given = metadata.submittedFeedback;
-        if (!given || !this.#parents.has(id)) continue;
-        if (JSON.stringify(given) === JSON.stringify(this.#feedback.get(id))) continue;
-        const [row] = (await this.#store.listMessages(session, { ids: [id] })).messages;
-        const message = withFeedback(row, given);
-        await this.#store.reviseMessage(session, id, message, { expected_revision: row.revision });
-        this.#feedback.set(id, given);
-      }
+      for (const message of messages) await this.#rate(session, message);
     });
+  }
+
+  async #rate(session: string, { id, metadata }: ThreadMessage): Promise<void> {
+    const given = metadata.submittedFeedback;
+    if (!given || !this.#parents.has(id)) return;
+    if (JSON.stringify(given) === JSON.stringify(this.#feedback.get(id))) return;
+    const [row] = (await this.#store.listMessages(session, { ids: [id] })).messages;
+    if (!row.redacted) {
+      await this.#store.reviseMessage(session, id, withFeedback(row, given), {
+        expected_revision: row.revision,
+      });
+    }
+    this.#feedback.set(id, given);
   }
 
   #leadsToHead(id: string): boolean {
@@ -131,7 +147,8 @@ export class ThreadHistory implements ThreadHistoryAdapter {
         this.#feedback.set(row.id, feedbackOf(row));
       }
       this.#head = shown.get(page?.head_id ?? null) ?? null;
-      return { headId: this.#head, messages };
+      // With no head a runtime would show any branch, and that would then be saved as the user's choice.
+      return { headId: this.#head, messages: this.#head === null ? [] : messages };
     });
   }
 
