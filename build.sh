@@ -41,7 +41,7 @@ build() {
 build_module() {
   local out=$1 package flags=()
   shift
-  for package in fmt reflect time os net/... golang.org/x/text/... \
+  for package in fmt internal/fmtsort reflect time os net/... golang.org/x/text/... \
     ./store ./store/{api,formats,sqlite} ./internal/{sqlitefile,zipfile,jsonpatch}; do
     flags+=("-gcflags=$package=-l")
   done

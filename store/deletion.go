@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"encoding/binary"
 	"hash/fnv"
 	"maps"
@@ -71,9 +70,7 @@ func (s seen) add(other seen) {
 
 func (s seen) encode() string {
 	var encoded []byte
-	hashes := slices.Collect(maps.Keys(s))
-	order.By(hashes, cmp.Compare)
-	for _, hash := range hashes {
+	for _, hash := range order.Sorted(maps.Keys(s)) {
 		for _, v := range s[hash] {
 			encoded = binary.BigEndian.AppendUint64(encoded, hash)
 			encoded = binary.BigEndian.AppendUint64(encoded, uint64(v.stamp))

@@ -2,8 +2,8 @@ package store
 
 import (
 	"maps"
-	"slices"
 
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
@@ -73,7 +73,7 @@ func (tx *tx) copiesOf(r redaction) map[string][]int64 {
 
 // redact erases the copies that a redaction reaches, and saves it.
 func (tx *tx) redact(r redaction, copies map[string][]int64) {
-	for _, id := range slices.Sorted(maps.Keys(copies)) {
+	for _, id := range order.Sorted(maps.Keys(copies)) {
 		e := tx.edit(tx.find(id))
 		e.clock = max(e.clock, r.stamp)
 		for _, seq := range copies[id] {

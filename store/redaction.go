@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"slices"
 	"strings"
 
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
@@ -52,7 +54,7 @@ func digest(salt, body string) string {
 	if text := textOf(body); text != "" {
 		hash.Write(rawjson.Bytes(text))
 	} else {
-		texts := slices.Sorted(rawjson.Strings(body))
+		texts := order.Sorted(rawjson.Strings(body))
 		hash.Write([]byte(strings.Join(texts, "\x00")))
 	}
 	return string(hash.Sum(nil))
@@ -83,6 +85,6 @@ func (r *redaction) remember(marks string) {
 	for joined := r.marks + marks; joined != ""; joined = joined[redactionMarkBytes:] {
 		all = append(all, joined[:redactionMarkBytes])
 	}
-	slices.Sort(all)
+	order.By(all, cmp.Compare)
 	r.marks = strings.Join(slices.Compact(all), "")
 }

@@ -1,10 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/chatkeep/chatkeep/internal/order"
 )
 
 // bookmark is how far the pages of a search have come. Any write changes every rank, so an order by
@@ -64,10 +67,10 @@ func (b *bookmark) advance(page []candidate) {
 		if c.id < 0 {
 			b.last = c
 		} else {
-			i, _ := slices.BinarySearch(b.shown, c.id)
-			b.shown = slices.Insert(b.shown, i, c.id)
+			b.shown = append(b.shown, c.id)
 		}
 	}
+	order.By(b.shown, cmp.Compare)
 }
 
 func (b *bookmark) passed(c candidate) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/chatkeep/chatkeep/internal/fulltext"
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
@@ -90,7 +91,7 @@ func (f *finder) best(from, through int64, limit int, at bookmark) (page []candi
 		if at.first {
 			window = f.withOthers(window, from, at.top, 0)
 		}
-		slices.SortFunc(window, compareCandidates)
+		order.By(window, compareCandidates)
 		if at.first {
 			window = append(f.titles(), window...)
 		}
@@ -140,7 +141,7 @@ func (f *finder) newest(from, through int64, limit int, after candidate) (page [
 		f.args(from, through, after.rank, after.id, limit+1)...)
 	page = append(f.withOthers(page, from, through, 1), f.titles()...)
 	page = slices.DeleteFunc(page, func(c candidate) bool { return compareCandidates(c, after) <= 0 })
-	slices.SortFunc(page, compareCandidates)
+	order.By(page, compareCandidates)
 	if len(page) <= limit {
 		return page, ""
 	}
@@ -156,7 +157,7 @@ func (f *finder) titles() (found []candidate) {
 		SELECT s.key, s.last_active FROM title_index CROSS JOIN sessions s ON s.key = title_index.rowid
 		WHERE title_index MATCH ?1 AND`+sessionFilters+` AND s.last_active >= ?6 AND s.last_active < ?7`,
 		func(r sqlite.Row) { found = append(found, candidate{-r.Int(0), r.Float(1)}) }, f.args(0, 0)[:7]...)
-	slices.SortFunc(found, compareCandidates)
+	order.By(found, compareCandidates)
 	return found
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chatkeep/chatkeep/internal/order"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 )
 
@@ -75,7 +76,7 @@ func (e *envelope) encode() []byte {
 			out = append(r.Rows[j].AppendJSON(out), '\n')
 		}
 	}
-	for _, hash := range slices.Sorted(maps.Keys(e.chunks)) {
+	for _, hash := range order.Sorted(maps.Keys(e.chunks)) {
 		w := rawjson.Begin(out)
 		w.String("type", "chunk")
 		w.String("data", base64Of(e.chunks[hash]))

@@ -1,11 +1,14 @@
 package fulltext
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/chatkeep/chatkeep/internal/order"
 )
 
 // Query is what a user typed, understood. Any text is a query.
@@ -102,14 +105,14 @@ func (q Query) Match() string {
 				terms[i] += "*"
 			}
 		}
-		slices.Sort(terms)
+		order.By(terms, cmp.Compare)
 		return "(" + strings.Join(slices.Compact(terms), " OR ") + ")"
 	}
 	groups := make([]string, len(q.all))
 	for i, phrases := range q.all {
 		groups[i] = either(phrases)
 	}
-	slices.Sort(groups)
+	order.By(groups, cmp.Compare)
 	match := "(" + strings.Join(slices.Compact(groups), " AND ") + ")"
 	if q.none != nil {
 		match += " NOT " + either(q.none)

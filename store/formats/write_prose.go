@@ -92,7 +92,10 @@ func (p *prose) fencedCode(lead, fence, info string) {
 		return dedent(line, len(lead)), !closes
 	})
 	p.lines = p.lines[min(1, len(p.lines)):]
-	language, _, _ := strings.Cut(strings.NewReplacer("`", "", "|", "").Replace(info), " ")
+	language, _, _ := strings.Cut(info, " ")
+	if strings.ContainsAny(language, "`|") { // these would make it something other than a fence
+		language = ""
+	}
 	p.nest(lead, mdCode(strings.Join(code, "\n"), language))
 }
 
