@@ -161,3 +161,16 @@ test("a history without a list keeps an app's own format, upserts, and deletes t
   const messages = [{ parentId: null, message: { key: "a", text: "temple" } }];
   assert.deepEqual(result, [{ headId: "a", messages }, 1]);
 });
+
+test("a message is kept with its attachment's content, and without the File behind it", async (t) => {
+  const { run, becomes } = await openApp(t, "attached", "local");
+  const attachment = { id: "a", type: "document", name: "n.txt", content: [{ type: "text", text: "notes" }] };
+  await run(`runtime.thread.append({
+    role: "user",
+    content: [{ type: "text", text: "Read this" }],
+    attachments: [{ ...${JSON.stringify(attachment)}, file: new File(["notes"], "n.txt") }],
+  })`);
+  await becomes("store.listSessions().then((page) => page.sessions[0]?.stored_count)", 2);
+  const id = await run("runtime.threads.mainItem.getState().remoteId");
+  await becomes(`store.listMessages("${id}").then((page) => page.messages[0].attachments)`, [attachment]);
+});

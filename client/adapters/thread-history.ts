@@ -157,7 +157,7 @@ export class ThreadHistory implements ThreadHistoryAdapter {
     return this.#inTurn(async () => {
       const session = await this.#session.create();
       const feedback = feedbackOf(given) ?? this.#feedback.get(id);
-      const message = feedback ? withFeedback(given, feedback) : given;
+      const message = withoutFiles(feedback ? withFeedback(given, feedback) : given);
       const revise = () => this.#store.reviseMessage(session, id, message);
       if (this.#parents.has(id)) {
         await revise();
@@ -187,6 +187,11 @@ export class ThreadHistory implements ThreadHistoryAdapter {
 }
 
 const feedbackOf = (message: NewMessage): Feedback => message.metadata?.submittedFeedback;
+
+/** An attachment keeps the File that it was read from, beside its content. */
+function withoutFiles(message: NewMessage): NewMessage {
+  return JSON.parse(JSON.stringify(message, (_, value) => (value instanceof Blob ? undefined : value)));
+}
 
 function withFeedback(message: NewMessage, submittedFeedback: Feedback): NewMessage {
   return { ...message, metadata: { ...message.metadata, submittedFeedback } };
