@@ -73,13 +73,14 @@ func (e *edit) amend(a Amendment, seen, inputs []input) (Written, error) {
 			return Written{}, err
 		}
 	}
-	// A turn that follows a summary would bring all of it back.
 	cutsSummary := slices.ContainsFunc(leaving[len(leaving)-len(seen):], func(n *node) bool { return n.overlay != nil })
+	// Reusing a covered turn, or one that follows a summary that is being cut, would show that summary.
+	showsSummary := func(n *node) bool { return leads && n.state == Compacted || cutsSummary && n.parent != last }
 	grown := false
 	for i, in := range inputs {
 		var n *node
 		if !grown && e.known(in.id) != nil {
-			n = e.bestOf(slices.DeleteFunc(e.successors(last), func(n *node) bool { return cutsSummary && n.parent != last }), inputs[i:])
+			n = e.bestOf(slices.DeleteFunc(e.successors(last), showsSummary), inputs[i:])
 		}
 		if n == nil {
 			old := e.byID[in.id]

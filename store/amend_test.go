@@ -101,3 +101,12 @@ func TestAnAmendmentLeavesRemovedWhatAnotherHasRemoved(t *testing.T) {
 	must(s.Amend("t", amendment("u2", "", "a3")))
 	equal(t, s.Live("t"), "u1 a1 a3")
 }
+
+func TestAnAmendmentThatReturnsToCompactedTurnsShowsThem(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "u1 a1")
+	must(s.Compact("s", storetest.Turns("summary"), store.CompactOptions{Through: "a1"}))
+	must(s.Replace("s", storetest.Turns("u2"), s.Seen("s")))
+	must(s.Amend("s", amendment("", "u2", "u1 a1")))
+	equal(t, s.Live("s"), "u1 a1")
+}
