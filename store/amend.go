@@ -74,13 +74,15 @@ func (e *edit) amend(a Amendment, seen, inputs []input) (Written, error) {
 		}
 	}
 	cutsSummary := slices.ContainsFunc(leaving[len(leaving)-len(seen):], func(n *node) bool { return n.overlay != nil })
-	// Reusing a covered turn, or one that follows a summary that is being cut, would show that summary.
-	showsSummary := func(n *node) bool { return leads && n.state == Compacted || cutsSummary && n.parent != last }
 	grown := false
 	for i, in := range inputs {
+		// Reusing such a row would show something else: nothing, or a summary in its place or before it.
+		unfit := func(n *node) bool {
+			return leads && (n.removed && n.id != in.id || n.state == Compacted) || cutsSummary && n.parent != last
+		}
 		var n *node
 		if !grown && e.known(in.id) != nil {
-			n = e.bestOf(slices.DeleteFunc(e.successors(last), showsSummary), inputs[i:])
+			n = e.bestOf(slices.DeleteFunc(e.successors(last), unfit), inputs[i:])
 		}
 		if n == nil {
 			old := e.byID[in.id]

@@ -110,3 +110,15 @@ func TestAnAmendmentThatReturnsToCompactedTurnsShowsThem(t *testing.T) {
 	must(s.Amend("s", amendment("", "u2", "u1 a1")))
 	equal(t, s.Live("s"), "u1 a1")
 }
+
+func TestAnAmendmentDoesNotSwapALiveTurnForItsRemovedVersion(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "u1 a1")
+	moved := must(s.Replace("s", append(storetest.Turns("u1 a2"), storetest.Turns("u1 a1")[1]), s.Seen("s"))).IDs[2]
+	must(s.Undo("s", store.Guard{}))
+	must(s.RemoveMessage("s", "a1", store.Guard{}))
+	must(s.Restore("s", moved, store.Guard{}))
+	turn := storetest.Turns("u1 " + moved + "=a1")[1]
+	must(s.Amend("s", store.Amendment{After: "u1", Seen: []json.RawMessage{storetest.Turns("u1 a2")[1], turn}, Messages: []json.RawMessage{turn}}))
+	equal(t, s.Live("s"), "u1 a1")
+}
