@@ -78,7 +78,8 @@ func (e *edit) amend(a Amendment, seen, inputs []input) (Written, error) {
 	for i, in := range inputs {
 		// Reusing such a row would show something else: nothing, or a summary in its place or before it.
 		unfit := func(n *node) bool {
-			return leads && (n.removed && n.id != in.id || n.state == Compacted) || cutsSummary && n.parent != last
+			hidden := n.removed && n.id != in.id || n.state == Compacted || n.overlay != nil && n.state != Live
+			return leads && hidden || cutsSummary && n.parent != last
 		}
 		var n *node
 		if !grown && e.known(in.id) != nil {

@@ -122,3 +122,14 @@ func TestAnAmendmentDoesNotSwapALiveTurnForItsRemovedVersion(t *testing.T) {
 	must(s.Amend("s", store.Amendment{After: "u1", Seen: []json.RawMessage{storetest.Turns("u1 a2")[1], turn}, Messages: []json.RawMessage{turn}}))
 	equal(t, s.Live("s"), "u1 a1")
 }
+
+func TestAnAmendmentDoesNotSwapALiveTurnForALiftedSummary(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "u1 a1")
+	must(s.Compact("s", storetest.Turns("u2 a2"), store.CompactOptions{Through: "a1"}))
+	moved := must(s.Replace("s", storetest.Turns("u2 a3 u3 a2"), s.Seen("s"))).IDs[3]
+	must(s.Restore("s", "a1", store.Guard{}))
+	seen := storetest.Turns("u2 a3 u3 " + moved + "=a2")[1:]
+	must(s.Amend("s", store.Amendment{After: "a1", Seen: seen, Messages: seen[2:]}))
+	equal(t, s.Live("s"), "u1 a1 a2")
+}
