@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/chatkeep/chatkeep/internal/spell"
 )
 
 // printf writes a result. Stored text must go through plain or oneLine first.
@@ -46,15 +48,7 @@ func oneLine(text string) string {
 }
 
 func escape(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if steersTerminal(r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	return spell.Out(text, steersTerminal)
 }
 
 // steersTerminal is true of control characters, and of those that reorder the text after them.

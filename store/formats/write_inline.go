@@ -1,9 +1,10 @@
 package formats
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/chatkeep/chatkeep/internal/spell"
 )
 
 // This file keeps the text inside a line of Markdown from acting on a viewer.
@@ -91,13 +92,5 @@ func mdVisible(text string) string {
 	if !strings.ContainsFunc(text, hidden) {
 		return text
 	}
-	var out strings.Builder
-	for _, r := range text {
-		if hidden(r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	return spell.Out(text, hidden)
 }

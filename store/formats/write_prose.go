@@ -116,7 +116,7 @@ func (p *prose) nest(lead, block string) {
 	if p.afterText && (strings.TrimSpace(lead) != "" || len(lead) >= 4 || block[0] == '>') {
 		p.out.WriteString("\n")
 	}
-	p.out.WriteString(lead + strings.ReplaceAll(strings.TrimSuffix(block, "\n"), "\n", "\n"+strings.Repeat(" ", len(lead))) + "\n")
+	p.out.WriteString(prefixLines(block, lead, strings.Repeat(" ", len(lead))))
 }
 
 func unquote(line string) (text string, quoted bool) {
@@ -124,8 +124,10 @@ func unquote(line string) (text string, quoted bool) {
 	return strings.TrimPrefix(text, " "), quoted
 }
 
-func mdQuote(block string) string {
-	return "> " + strings.ReplaceAll(strings.TrimSuffix(block, "\n"), "\n", "\n> ") + "\n"
+func mdQuote(block string) string { return prefixLines(block, "> ", "> ") }
+
+func prefixLines(block, first, others string) string {
+	return first + strings.ReplaceAll(strings.TrimSuffix(block, "\n"), "\n", "\n"+others) + "\n"
 }
 
 // maxLead bounds what each line of a block is indented by.
