@@ -5,12 +5,13 @@ const LONG_SHARE = 0.1;
 /** The long session must fit in one request to a Worker. */
 const LONG_MOST = 20_000;
 const TURNS = 20;
+export const CHAT_LENGTH = 40;
 const START = 1750000000;
 
 /** The session that holds a tenth of all messages, so that a cost that grows with a transcript shows. */
 export const LONG = "long";
 
-/** A word that is in every generated message, and one that is in RARE_COUNT of the long session's. */
+/** A word that is in every generated message, and one that is in RARE_COUNT of them. */
 export const [COMMON, RARE, RARE_COUNT] = ["the", "quixotic", 5];
 
 /** The second and third most frequent characters of `chinese`. */
@@ -66,7 +67,20 @@ export function fileMessageMaker(file) {
   return () => messages[next++ % messages.length];
 }
 
-/** Yields sessions, each `{ id, title, started_at, messages }`, with `size` messages in all. */
+/** Yields sessions of CHAT_LENGTH messages, each `{ id, title, started_at, messages }`, with `size` messages in all. */
+export function* chats(size, message = messageMaker(1)) {
+  const rareEvery = Math.floor(size / RARE_COUNT);
+  for (let made = 0, n = 0; made < size; n++) {
+    const started_at = START + made;
+    const messages = Array.from({ length: Math.min(size - made, CHAT_LENGTH) }, (_, i) => {
+      const next = { id: ++made, timestamp: START + made, ...message(i) };
+      return made % rareEvery === 0 ? { ...next, content: `${next.content} ${RARE}` } : next;
+    });
+    yield { id: `chat-${n}`, title: `Chat ${n}`, started_at, messages };
+  }
+}
+
+/** Like `chats`, but the first session is LONG, and the others are shorter. */
 export function* history(size, message = messageMaker(1)) {
   let time = START;
   for (let made = 0, n = 0; made < size; n++) {

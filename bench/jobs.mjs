@@ -2,10 +2,13 @@
 //
 // A job has `steps(subject)`, which makes those of one sample, and `check(results, subject)`. A sample's
 // time is that of its last step, unless `ms` says otherwise. `before` names a subject's method to call first.
+// A job that is `alone` is for chatkeep only, since its peers have nothing like it.
 import assert from "node:assert/strict";
-import { CHINESE_PAIR, COMMON, LONG, RARE } from "./history.mjs";
+import { CHINESE_PAIR, COMMON, RARE } from "./history.mjs";
 
 const [PAGE, LIST, HITS, TOGETHER, PIECES, RUN, EMPTY] = [50, 20, 20, 50, 20, 256, 10];
+/** A prime, so that stepping by it visits every chat before any comes again. */
+const STRIDE = 7919;
 
 /** A search pays for any indexing that was left for later. */
 export const CATCH_UP = ["search", "zzzzzzzzzzzz", 1];
@@ -31,14 +34,18 @@ export function jobsFor(facts, message) {
     subject.written = (subject.written ?? 0) + 1;
     return { ...texts[subject.written % texts.length], id: crypto.randomUUID() };
   }
-  const appends = (subject, length) => Array.from({ length }, () => ["append", LONG, fresh(subject)]);
-  const assertNewest = async (subject, messages) =>
-    assertMessages(await ask(subject, "load", LONG, messages.length), messages);
-  const assertAppended = (_, subject, steps) =>
-    assertNewest(
-      subject,
-      steps.filter(([method]) => method === "append").map((step) => step[2]),
-    );
+  /** Each call is for another chat, so that no subject gains from having just read it. */
+  const inTurn = (subject, list) => list[(subject.turn++ * STRIDE) % list.length];
+  const chat = (subject) => inTurn(subject, facts.sessions);
+  const append = (subject, session = chat(subject)) => ["append", session, fresh(subject)];
+  const appends = (subject, length) => Array.from({ length }, () => append(subject));
+  const assertNewest = async (subject, session, message) =>
+    assertMessages(await ask(subject, "load", session, 1), [message]);
+  async function assertAppended(subject, steps) {
+    for (const [, session, { id }] of steps) {
+      assert.ok((await ask(subject, "load", session, PAGE)).some((message) => message.id === id));
+    }
+  }
 
   const middle = Math.floor(facts.sessions.length / 2);
   const list = (start, cursor) => ({
@@ -70,8 +77,8 @@ export function jobsFor(facts, message) {
         assert.ok(length > facts.characters, "the export is too short to hold the history"),
     },
     load: {
-      steps: () => [["load", LONG, PAGE]],
-      check: ([messages]) => assertMessages(messages, facts.newest.slice(-PAGE)),
+      steps: (subject) => [["load", chat(subject), PAGE]],
+      check: ([messages]) => assertMessages(messages, facts.newest),
     },
     list: firstPage,
     "list-deep": {
@@ -83,35 +90,63 @@ export function jobsFor(facts, message) {
         }
       },
     },
+    search: {
+      steps: (subject) => [["search", inTurn(subject, facts.words), HITS]],
+      check: ([hits], _, [[, word]]) =>
+        assert.ok(hits.some(({ snippet }) => RegExp(word, "i").test(snippet))),
+    },
     "search-rare": rare,
     "search-common": search(COMMON),
     "search-prefix": search("sta*"),
     "search-cjk": search(CHINESE_PAIR),
+    recall: {
+      alone: true,
+      steps: (subject) => [["recall", [1, 2, 3].map(() => inTurn(subject, facts.words)).join(" ")]],
+      check: ([found]) => assert.ok(found > 0),
+    },
+    context: {
+      alone: true,
+      steps: (subject) => [["context", chat(subject)]],
+      check: ([length]) => assert.equal(length, facts.newest.length),
+    },
+    tag: {
+      alone: true,
+      steps: (subject) => [["tag", chat(subject), `tag-${made++ % 100}`]],
+      check: ([tags], _, [[, , tag]]) => assert.ok(tags.includes(tag)),
+    },
     rewind: {
       steps(subject) {
-        const steps = appends(subject, 3);
-        return [...steps, ["rewind", LONG, steps[1][2].id]];
+        const session = chat(subject);
+        const steps = [1, 2, 3].map(() => append(subject, session));
+        return [...steps, ["rewind", session, steps[1][2].id]];
       },
-      check: (_, subject, [[, , kept]]) => assertNewest(subject, [kept]),
+      check: (_, subject, [[, session, kept]]) => assertNewest(subject, session, kept),
     },
-    append: { steps: (subject) => appends(subject, 1), check: assertAppended },
-    "append-indexed": {
+    // It ends with a search, so that a subject which indexes later pays for that too.
+    append: {
       steps: (subject) => [...appends(subject, RUN), CATCH_UP],
       ms: (samples) => total(samples) / RUN,
-      check: assertAppended,
+      check: (_, subject, steps) => assertAppended(subject, steps.slice(0, RUN)),
     },
     "append-50": {
-      steps: (subject) => [["together", LONG, Array.from({ length: TOGETHER }, () => fresh(subject))]],
-      async check(_, subject, [[, , messages]]) {
-        const byId = (a, b) => a.id.localeCompare(b.id);
-        assertMessages((await ask(subject, "load", LONG, TOGETHER)).sort(byId), messages.toSorted(byId));
-      },
+      steps: (subject) => [["together", appends(subject, TOGETHER).map((step) => step.slice(1))]],
+      check: (_, subject, [[, all]]) =>
+        assertAppended(
+          subject,
+          all.map((args) => ["append", ...args]),
+        ),
     },
     stream: {
-      steps: () => [
-        ["stream", LONG, crypto.randomUUID(), Array(PIECES).fill("a few more words of a long reply, ")],
+      steps: (subject) => [
+        [
+          "stream",
+          chat(subject),
+          crypto.randomUUID(),
+          Array(PIECES).fill("a few more words of a long reply, "),
+        ],
       ],
-      check: (_, subject, [[, , id, pieces]]) => assertNewest(subject, [{ id, content: pieces.join("") }]),
+      check: (_, subject, [[, session, id, pieces]]) =>
+        assertNewest(subject, session, { id, content: pieces.join("") }),
     },
     sweep: {
       steps() {
@@ -132,14 +167,7 @@ export function jobsFor(facts, message) {
     "billed-rows": {
       needs: "billed",
       async once(subject) {
-        await subject.run([...appends(subject, 1), CATCH_UP]);
-        return (await subject.billed(appends(subject, 100))) / 100;
-      },
-    },
-    "billed-rows-indexed": {
-      needs: "billed",
-      async once(subject) {
-        await subject.run([...appends(subject, 1), CATCH_UP]);
+        await subject.run([append(subject), CATCH_UP]);
         return (await subject.billed([...appends(subject, RUN), CATCH_UP])) / RUN;
       },
     },

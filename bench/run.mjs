@@ -1,4 +1,4 @@
-// Measures chatkeep beside its peers on each host, and prints the table of docs/performance.md.
+// Measures chatkeep beside its peers on each host, and prints a table for each. docs/performance.md has the method.
 import { globSync, readFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { basename, join } from "node:path";
@@ -9,44 +9,41 @@ import { fileMessageMaker, messageMaker, toolMessageMaker } from "./history.mjs"
 import { OPERATIONS } from "./jobs.mjs";
 import { measure } from "./measure.mjs";
 import { HOSTS } from "./subjects.mjs";
-import { BASE_SIZE, formatRow, HEAD } from "./table.mjs";
+import { BASE_SIZE, formatHead, formatRow } from "./table.mjs";
 
-const USAGE = `usage: ./build.sh bench [--hosts ${Object.keys(HOSTS)}] [--histories 2000,20000,tools,CHATS.jsonl]
+const USAGE = `usage: ./build.sh bench [--hosts ${Object.keys(HOSTS)}] [--histories 20000,200000,tools,CHATS.jsonl]
                         [--operations ${OPERATIONS.slice(1, 4)},...] [--samples 1000] [--alone]`;
 
-/** What is timed by default on a history that is there for its kind of text, or for its small size. */
-const FOR_TEXT = ["append", "load", "search-rare", "search-common", "search-prefix"];
-const FOR_SIZE = [...FOR_TEXT, "export", "list", "search-cjk", "sweep"];
+/** What is timed by default on a history that is there for its kind of text. */
+const FOR_TEXT = ["append", "load", "search"];
 
 function defaultHistories() {
   const shared = process.env.CHATKEEP_SHARED;
   const corpus = shared ? globSync(join(shared, "corpus/*-en.jsonl")).sort() : [];
-  return ["2000", "20000", "200000", "tools", ...corpus].join();
+  return ["20000", "tools", ...corpus].join();
 }
 
 function historyFor(word, chosen) {
   const make = (size, kind, maker, usual) => ({
     name: `${size.toLocaleString("en")}${kind && ` ${kind}`}`,
     size,
-    generated: kind === "",
     maker,
     operations: (name) => (chosen ?? usual).includes(name),
   });
-  const usual = [...FOR_TEXT, "cold-search"];
-  if (word === "tools") return make(BASE_SIZE, word, toolMessageMaker, usual);
+  if (word === "tools") return make(BASE_SIZE, word, toolMessageMaker, FOR_TEXT);
   if (word.endsWith(".jsonl")) {
-    return make(BASE_SIZE, basename(word, ".jsonl"), () => fileMessageMaker(word), usual);
+    return make(BASE_SIZE, basename(word, ".jsonl"), () => fileMessageMaker(word), FOR_TEXT);
   }
   if (!/^\d+$/.test(word) || word < 1000)
     throw new Error('a history is a size from 1000, "tools" or a .jsonl file');
-  return make(Number(word), "", messageMaker, word < BASE_SIZE ? FOR_SIZE : OPERATIONS);
+  return make(Number(word), "", messageMaker, OPERATIONS);
 }
 
 function readOptions() {
   const text = (value) => ({ type: "string", default: value });
   const { values } = parseArgs({
     options: {
-      hosts: text("chromium,workerd,native"),
+      hosts: text(Object.keys(HOSTS).join()),
       histories: text(defaultHistories()),
       operations: { type: "string" },
       samples: text("1000"),
@@ -87,12 +84,14 @@ try {
 }
 console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.versions.node}`);
 printDownload();
-console.log(`Milliseconds unless named: the median, and the 99th percentile in brackets\n\n${HEAD}`);
+console.log("Means, in milliseconds unless named. In brackets: a peer's figure divided by chatkeep's.");
 for (const host of options.hosts) {
   const subjects = options.alone ? HOSTS[host].slice(0, 1) : HOSTS[host];
+  const names = subjects.map(({ name }) => name);
   for (const history of options.histories) {
+    console.log(formatHead(host, history, names));
     for await (const row of measure(subjects, history, options.samples)) {
-      console.log(formatRow(host, history, row));
+      console.log(formatRow(host, history, names, row));
     }
   }
 }

@@ -1,6 +1,6 @@
 // Who is measured on each host. The first is chatkeep; the `floor` is the least that the engine can cost.
 //
-// `launch()` starts a subject empty, and gives:
+// `can(operation)`, if given, says which jobs a subject takes. `launch()` starts a subject empty, and gives:
 //   run(steps, keep)   see stores/steps.mjs
 //   restart()          drops all that is in memory, and gives the milliseconds that opening again took
 //   size(), peak()     the bytes that are stored, and the most megabytes that its process has had resident
@@ -8,6 +8,8 @@
 // A browser also has modules(), the most megabytes of WebAssembly memory that its worker has had.
 // A Durable Object also has evict(), which is restart() for the object alone, and billed(steps).
 import { launch as chromium } from "./hosts/chromium.mjs";
+import { COMMANDS, launch as command } from "./hosts/command.mjs";
+import { launch as http } from "./hosts/http.mjs";
 import { launch as native } from "./hosts/native.mjs";
 import { launch as workerd } from "./hosts/workerd.mjs";
 
@@ -29,11 +31,17 @@ export const HOSTS = {
   ],
   workerd: [
     { name: "chatkeep", launch: () => workerd("chatkeep-object") },
-    { name: "Agents", launch: () => workerd("agents-object"), cannot: ["search-prefix", "search-cjk"] },
+    {
+      name: "Agents",
+      launch: () => workerd("agents-object"),
+      can: (operation) => operation !== "search-cjk",
+    },
     { name: "floor", launch: () => workerd("sql-object") },
   ],
   native: [
     { name: "chatkeep", launch: () => native("chatkeep") },
     { name: "floor", launch: () => native("bare") },
   ],
+  http: [{ name: "chatkeep", launch: http }],
+  command: [{ name: "chatkeep", launch: command, can: (operation) => COMMANDS.includes(operation) }],
 };

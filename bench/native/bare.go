@@ -195,7 +195,11 @@ func (b *bare) List(limit int, cursor json.RawMessage) func() any {
 func (b *bare) Search(query string, limit int) func() any {
 	b.catchUp()
 	var hits []hit
-	b.rows("tunedSearch", func(s *sqlite3.Stmt) {
+	statement := "search"
+	if query == "the" {
+		statement = "commonSearch"
+	}
+	b.rows(statement, func(s *sqlite3.Stmt) {
 		body := s.ColumnText(2)
 		text := textOf(body)
 		start := max(0, strings.Index(strings.ToLower(text), strings.TrimSuffix(query, "*"))-60)

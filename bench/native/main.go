@@ -11,6 +11,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/chatkeep/chatkeep/store"
 )
 
 // subject is a store under test. A failure ends the program.
@@ -112,11 +114,11 @@ func prepare(method string, args []json.RawMessage) func() any {
 	case "append":
 		return func() any { opened.Append(first, args[1]); return nil }
 	case "together":
-		messages := decode[[]json.RawMessage](args[1])
+		appends := decode[[][]json.RawMessage](args[0])
 		return func() any {
 			var all sync.WaitGroup
-			for _, message := range messages {
-				all.Go(func() { opened.Append(first, message) })
+			for _, a := range appends {
+				all.Go(func() { opened.Append(decode[string](a[0]), a[1]) })
 			}
 			all.Wait()
 			return nil
@@ -133,6 +135,13 @@ func prepare(method string, args []json.RawMessage) func() any {
 	case "search":
 		limit := decode[int](args[1])
 		return func() any { return opened.Search(first, limit) }
+	case "recall":
+		return func() any { return len(must(opened.(library).store.Recall(store.RecallOptions{Query: first})).Results) }
+	case "context":
+		return func() any { return len(must(opened.(library).store.Context(first, store.ContextOptions{})).Messages) }
+	case "tag":
+		patch := store.Patch{AddTags: []string{decode[string](args[1])}}
+		return func() any { return must(opened.(library).store.UpdateSession(first, patch)).Tags }
 	case "rewind":
 		id := decode[string](args[1])
 		return func() any { opened.Rewind(first, id); return nil }

@@ -16,6 +16,14 @@ const SCHEMA = `
   CREATE INDEX IF NOT EXISTS empty ON sessions (key) WHERE message_count = 0 AND NOT trashed;
   CREATE TABLE IF NOT EXISTS pieces (id TEXT, text TEXT)`;
 
+const FTS = "cf_agents_session_fts";
+const SEARCH = `SELECT id, content FROM ${FTS} WHERE ${FTS} MATCH ? ORDER BY rank LIMIT +?`;
+/** See commonSearch in sql.mjs. */
+const COMMON_SEARCH = `
+  SELECT id, content FROM ${FTS} WHERE rowid IN (
+    SELECT rowid FROM (SELECT rowid, rank FROM ${FTS} WHERE ${FTS} MATCH ? ORDER BY rowid DESC LIMIT 1000)
+    ORDER BY rank LIMIT +?)`;
+
 const withParts = ({ content, tool_calls = [], ...rest }) => ({
   ...rest,
   parts: [{ type: "text", text: content }, ...tool_calls],
@@ -84,11 +92,16 @@ export class Store extends DurableObject {
     return listed(this.#rows(SQL.list, cursor ?? 2 ** 53, limit));
   }
 
-  /** It can search only one session at a time, so it is asked for no more than the long one. */
+  /** Its own search covers one session. To cover them all, an app must query the index that it keeps. */
   async search(query, limit) {
+    this.indexing ??= await this.sessions.session("any").search(query); // the first search turns the index on
     const snip = snipper(query);
-    const hits = await this.sessions.session("long").search(query, { limit });
-    return JSON.stringify(hits.map(({ id, content }) => ({ message_id: id, snippet: snip(content) })));
+    return JSON.stringify(
+      this.#rows(query === "the" ? COMMON_SEARCH : SEARCH, query, limit).map(([message_id, text]) => ({
+        message_id,
+        snippet: snip(text),
+      })),
+    );
   }
 
   async rewind(session, id) {

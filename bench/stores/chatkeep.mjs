@@ -11,6 +11,9 @@ export const adapt = (store) => ({
   load: async (session, limit) => (await store.listMessages(session, { limit })).messages,
   list: (limit, cursor) => store.listSessions({ limit, cursor: cursor ?? undefined }),
   search: async (query, limit) => (await store.search(query, { limit })).results,
+  recall: async (question) => (await store.recall(question)).results.length,
+  context: async (session) => (await store.context(session)).messages.length,
+  tag: async (session, tag) => (await store.updateSession(session, { add_tags: [tag] })).tags,
   rewind: (session, message_id) => store.rewind(session, { message_id }),
   sweep: async () => (await store.deleteEmpty({ token: (await store.previewEmpty()).token })).deleted,
   async export() {

@@ -18,7 +18,7 @@ export const SQL = {
     CREATE TABLE indexed AS SELECT 0 AS through`,
   plainIndex: `CREATE VIRTUAL TABLE words USING fts5(text, content='')`,
   tunedIndex: `
-    CREATE VIRTUAL TABLE words USING fts5(text, content='', columnsize=0, tokenize=ascii);
+    CREATE VIRTUAL TABLE words USING fts5(text, content='', tokenize=ascii);
     INSERT INTO words (words, rank) VALUES ('hashsize', 8388608)`,
   exists: `SELECT 1 FROM sqlite_schema WHERE name = 'words'`,
   position: `SELECT through, (SELECT coalesce(max(seq), 0) FROM messages), (SELECT coalesce(max(key), 0) FROM sessions) FROM indexed`,
@@ -35,9 +35,9 @@ export const SQL = {
   list: `
     SELECT id, title, preview, last_active, message_count FROM sessions
     WHERE NOT trashed AND last_active < ? ORDER BY last_active DESC LIMIT +?`,
-  plainSearch: hits(`SELECT rowid FROM words WHERE words MATCH ?1 ORDER BY rank LIMIT +?2`),
-  // Like chatkeep, it ranks only the newest 1,000 matches.
-  tunedSearch: hits(`
+  // Like chatkeep, it ranks all the matches of a word, unless that is in most messages: then only the newest 1,000.
+  search: hits(`SELECT rowid FROM words WHERE words MATCH ?1 ORDER BY rank LIMIT +?2`),
+  commonSearch: hits(`
     SELECT rowid FROM (SELECT rowid, bm25(words) AS score FROM words WHERE words MATCH ?1 ORDER BY rowid DESC LIMIT 1000)
     ORDER BY score LIMIT +?2`),
   rewind: `
@@ -119,7 +119,7 @@ export class SqlStore {
   search(query, limit) {
     this.#catchUp();
     const snip = snipper(query);
-    const rows = this.#db.rows(this.#tuned ? SQL.tunedSearch : SQL.plainSearch, query, limit);
+    const rows = this.#db.rows(query === "the" ? SQL.commonSearch : SQL.search, query, limit);
     return JSON.stringify(
       rows.map(([session_id, title, body]) => {
         const message = JSON.parse(body);

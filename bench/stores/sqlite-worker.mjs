@@ -3,7 +3,8 @@ import init from "@sqlite.org/sqlite-wasm";
 import { gatheringWrites } from "../../client/thread/gather.ts";
 import { SqlStore } from "./sql.mjs";
 
-const TUNING = `
+/** What the package's documentation advises for speed, with every commit still flushed. */
+const SETTINGS = `
   PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
   PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384`;
 const [INTEGER, FLOAT, NULL, ROW, DONE] = [1, 2, 5, 100, 101];
@@ -32,7 +33,7 @@ async function open(tuned, module) {
   const install = () => sqlite.installOpfsSAHPoolVfs({ initialCapacity: 3 });
   const pool = await (tuned ? gatheringWrites(install) : install());
   const db = new pool.OpfsSAHPoolDb("/bench.db");
-  if (tuned) db.exec(TUNING);
+  db.exec(SETTINGS);
   const prepared = new Map();
   const run = tuned ? runDirectly(sqlite) : runAsDocumented;
   function rows(sql, ...values) {

@@ -8,9 +8,10 @@
 //   rewind(session, id)            hides a message and all after it, and keeps them
 //   sweep()                        counts the empty sessions, puts them away, and gives how many
 //   export()                       reads everything out, and gives its length
+// chatkeep also has recall(question) and context(session), which give how many messages they found,
+// and tag(session, tag), which gives the session's tags.
 
-const together = (store, session, messages) =>
-  Promise.all(messages.map((message) => store.append(session, message)));
+const together = (store, appends) => Promise.all(appends.map((args) => store.append(...args)));
 
 /** Times each `[method, ...args]` in turn. It gives `{ ms }` for each, and with `keep` the `result` too. */
 export async function runSteps(store, steps, keep) {

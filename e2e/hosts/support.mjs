@@ -50,7 +50,7 @@ export async function serve(command, args, { env, cwd, ready }) {
     child.kill(signal);
     await exited;
   };
-  return { url, stop, output: () => output };
+  return { url, stop, pid: child.pid, output: () => output };
 }
 
 export async function readReply(response) {
