@@ -18,7 +18,7 @@ export interface ChatkeepProviderProps {
   /** The store's name: with a sign-in, the user's id. Without one, no store is open. */
   name: string | null | undefined;
   /** Keeps the store in step with a hub. */
-  sync?: Pick<SyncOptions, "url" | "token" | "fetch">;
+  sync?: Omit<SyncOptions, "consent">;
   children?: ReactNode;
 }
 
@@ -68,6 +68,7 @@ function NamedStore(props: ChatkeepProviderProps): ReactNode {
 
   const { store } = opened;
   const url = props.sync?.url.toString();
+  const { key, moveFrom, plaintext } = props.sync ?? {};
   const fixedToken = typeof props.sync?.token === "string" ? props.sync.token : undefined;
   useEffect(() => {
     const options = latest.current.sync;
@@ -78,7 +79,14 @@ function NamedStore(props: ChatkeepProviderProps): ReactNode {
     };
     let sync: Sync | undefined;
     try {
-      sync = store.sync({ url, fetch: options.fetch, token: fixedToken ?? currentToken });
+      sync = store.sync({
+        url,
+        key,
+        moveFrom,
+        plaintext,
+        fetch: options.fetch,
+        token: fixedToken ?? currentToken,
+      });
       setSyncing({ sync });
     } catch (error) {
       setSyncing({ error: error as Error });
@@ -87,7 +95,7 @@ function NamedStore(props: ChatkeepProviderProps): ReactNode {
       sync?.stop();
       setSyncing({});
     };
-  }, [store, url, fixedToken]);
+  }, [store, url, fixedToken, key, moveFrom, plaintext]);
 
   const status = useMemo(
     () => (syncing.error ? { ...opened, error: syncing.error } : opened),
