@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/chat"
@@ -79,7 +80,7 @@ func (r reader) Overlays(s *transcript.Session) (list []transcript.OverlayRow) {
 		c := sqltx.Columns{Row: row}
 		list = append(list, transcript.OverlayRow{ID: c.Text(), ThroughID: c.Text(), Stamp: c.Stamp(), Lifted: c.Bool(), LiftedStamp: c.Stamp()})
 	}, s.Key)
-	slices.SortFunc(list, transcript.CompareOverlays)
+	sort.Slice(list, func(i, j int) bool { return transcript.CompareOverlays(list[i], list[j]) < 0 })
 	return list
 }
 

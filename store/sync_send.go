@@ -2,7 +2,7 @@ package store
 
 import (
 	"cmp"
-	"slices"
+	"sort"
 
 	"github.com/chatkeep/chatkeep/internal/chat"
 	"github.com/chatkeep/chatkeep/internal/limits"
@@ -22,7 +22,7 @@ func (tx *tx) unsent(after, source int64, limit int) (entries []replica.Entry) {
 		WHERE m.seq > ? AND m.source != ? ORDER BY m.seq LIMIT +?`, collect, after, source, limit)
 	tx.Query(`SELECT seq, session_id, message FROM changes WHERE seq > ? AND source != ? ORDER BY seq LIMIT +?`, collect, after, source, limit)
 	tx.Query(draftChanges+` WHERE drafts.seq > ?`, collect, after)
-	slices.SortFunc(entries, func(a, b replica.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	sort.Slice(entries, func(i, j int) bool { return entries[i].Seq < entries[j].Seq })
 	return entries[:min(len(entries), limit)]
 }
 

@@ -3,6 +3,7 @@ package replica
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/chatkeep/chatkeep/internal/chat"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -77,8 +78,9 @@ func uniteRevisions(all []transcript.Revision) []transcript.Revision {
 	if len(all) == 1 {
 		return all
 	}
-	slices.SortFunc(all, func(a, b transcript.Revision) int {
-		return cmp.Or(cmp.Compare(a.Stamp, b.Stamp), cmp.Compare(a.Progress, b.Progress), cmp.Compare(a.Body, b.Body))
+	sort.Slice(all, func(i, j int) bool {
+		a, b := &all[i], &all[j]
+		return cmp.Or(cmp.Compare(a.Stamp, b.Stamp), cmp.Compare(a.Progress, b.Progress), cmp.Compare(a.Body, b.Body)) < 0
 	})
 	furthest := map[chat.Stamp]transcript.Progress{}
 	for _, v := range all {

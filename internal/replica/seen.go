@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/chatkeep/chatkeep/internal/chat"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -55,7 +56,9 @@ func (s Seen) unseen(messageID string, redacted bool, bodies []transcript.Revisi
 // Encode returns the form that is stored and synced.
 func (s Seen) Encode() string {
 	var encoded []byte
-	for _, hash := range slices.Sorted(maps.Keys(s)) {
+	hashes := slices.Collect(maps.Keys(s))
+	sort.Slice(hashes, func(i, j int) bool { return hashes[i] < hashes[j] })
+	for _, hash := range hashes {
 		for _, v := range s[hash] {
 			encoded = binary.BigEndian.AppendUint64(encoded, hash)
 			encoded = binary.BigEndian.AppendUint64(encoded, uint64(v.stamp))
