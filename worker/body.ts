@@ -10,9 +10,13 @@ export function declaredLength(request: Request): number | undefined {
 
 /** Reads a body into one buffer, once there is memory for it, and only as far as the limit. */
 export async function readBody(request: Request, reservation: Reservation): Promise<Bytes | undefined> {
-  const expected = declaredLength(request) ?? smallBytes;
+  const declared = declaredLength(request);
+  const expected = declared ?? smallBytes;
   if (!request.body) return undefined;
   await reservation.take(expected);
+  // The platform reads faster, but holds the body twice while it does.
+  if (expected === declared && expected <= smallBytes)
+    return inTime(reservation, request.bytes() as Promise<Bytes>);
   let buffer = new Uint8Array(expected);
   let size = 0;
   const reader = request.body.getReader();

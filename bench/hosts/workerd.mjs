@@ -29,7 +29,7 @@ const configuration = (folder, wasm) => `
         ],
         durableObjectNamespaces = [(className = "Store", uniqueKey = "bench", enableSql = true, preventEviction = true)],
         durableObjectStorage = (localDisk = "disk"),
-        bindings = [(name = "STORE", durableObjectNamespace = "Store")],
+        bindings = [(name = "STORE", durableObjectNamespace = "Store"), (name = "CHATKEEP_RATE_LIMIT", text = "1000000")],
       )),
     ],
   );`;
