@@ -1,5 +1,6 @@
 import type { Call, CallOptions, Reply } from "../wasm/call.ts";
 import { unavailable } from "../wasm/error.ts";
+import { AppendBatch } from "./append-batch.ts";
 import type { Transport } from "./transport.ts";
 
 /** A call whose body may still be being read, as from a Blob. */
@@ -8,6 +9,8 @@ export type PendingCall = Omit<Call, "body"> & { body?: Call["body"] | Promise<s
 export interface SendOptions extends CallOptions {
   /** Takes the place of a remote transport's `send`, for a call that may need several requests. */
   overNetwork?: (transport: Transport, call: Call, options: CallOptions) => Promise<Reply>;
+  /** Says that the call is an append to this session, so that it can travel with others. */
+  appendsTo?: string;
 }
 
 /** Sends a client's calls in the order in which they were made, and knows which are unfinished. */
@@ -15,6 +18,7 @@ export class CallQueue {
   readonly #transport: Transport;
   readonly #onWrite: (reply: Promise<Reply>) => void;
   readonly #inFlight = new Set<Promise<Reply>>();
+  readonly #appends = new AppendBatch((call) => this.#transport.send(call));
   /** The last call that is waiting for its body, or for such a call before it. It does not reject. */
   #waiting?: Promise<unknown>;
   #closed = false;
@@ -61,10 +65,7 @@ export class CallQueue {
   async #sendNow(call: Call, options?: SendOptions): Promise<Reply> {
     this.checkOpen();
     options?.signal?.throwIfAborted();
-    const reply =
-      this.#transport.remote && options?.overNetwork
-        ? options.overNetwork(this.#transport, call, options)
-        : this.#transport.send(call, options);
+    const reply = this.#start(call, options);
     this.#inFlight.add(reply);
     if (call.method !== "GET") this.#onWrite(reply);
     try {
@@ -72,5 +73,13 @@ export class CallQueue {
     } finally {
       this.#inFlight.delete(reply);
     }
+  }
+
+  #start(call: Call, options?: SendOptions): Promise<Reply> {
+    if (options?.appendsTo && AppendBatch.takes(call)) return this.#appends.add(options.appendsTo, call);
+    this.#appends.flush();
+    return this.#transport.remote && options?.overNetwork
+      ? options.overNetwork(this.#transport, call, options)
+      : this.#transport.send(call, options);
   }
 }

@@ -149,7 +149,7 @@ export class Chatkeep {
     // The ids make this safe to resend, so it needs no key. The store names any bad input.
     const named = Array.isArray(messages) ? messages.map(withId) : messages;
     const body = jsonBody({ ...options, messages: named });
-    return this.#json({ method: "POST", target: `${sessionPath(id)}/messages`, body });
+    return this.#json({ method: "POST", target: `${sessionPath(id)}/messages`, body }, { appendsTo: id });
   }
 
   /** Reads the newest page of a transcript, oldest first. The cursor pages back. */

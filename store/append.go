@@ -26,7 +26,11 @@ func (s *Store) Append(sessionID string, messages []json.RawMessage, o AppendOpt
 	if err != nil {
 		return Written{}, err
 	}
-	return update(s, func(tx *tx) (Written, error) { return tx.append(sessionID, inputs, o) })
+	size := 0
+	for i := range inputs {
+		size += len(inputs[i].Body)
+	}
+	return call(s, accessToAdd(size), func(tx *tx) (Written, error) { return tx.append(sessionID, inputs, o) })
 }
 
 func (tx *tx) append(sessionID string, inputs []transcript.Input, o AppendOptions) (Written, error) {

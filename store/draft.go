@@ -62,8 +62,8 @@ func (s *Store) PatchDraft(sessionID, messageID string, p DraftPatch) (Written, 
 		return Written{}, err
 	}
 	keyless := s.within == nil
-	return update(s, func(tx *tx) (Written, error) {
-		s := tx.findBrief(sessionID)
+	return call(s, accessToAdd(len(encoded)), func(tx *tx) (Written, error) {
+		s, ops := tx.findBrief(sessionID), ops
 		if s == nil {
 			return Written{}, tx.checkWritable(sessionID, s)
 		}

@@ -80,6 +80,17 @@ func unindexed(s *storetest.Store) {
 	s.Chat("new", "f g")
 }
 
+// appendTwice sends one append twice in a request, so that the write is made if either succeeds.
+func appendTwice(s *storetest.Store) error {
+	line := `{"session_id":"s","messages":[` + turnX + "]}\n"
+	var reply struct{ Results []struct{ Body store.Error } }
+	must(0, json.Unmarshal(s.Handle(storetest.Request("POST /api/appends", line+line)).Body, &reply))
+	if first, second := &reply.Results[0].Body, &reply.Results[1].Body; first.Code != "" && second.Code != "" {
+		return first
+	}
+	return nil
+}
+
 // syncWithPeer syncs with a new store that has one session.
 func syncWithPeer(s *storetest.Store, asHub bool) error {
 	return withPeer(func(device *storetest.Store) error {
@@ -99,6 +110,7 @@ const (
 
 var writes = []write{
 	{target: "POST " + sessionS + "/messages", body: `{"messages":[` + turnX + `]}`, closing: true},
+	{target: "POST /api/appends", run: appendTwice},
 	{target: "POST " + sessionS + "/messages?parent_id=a",
 		body: `{"messages":[{"id":"x","role":"user","content":"data:image/png;base64,` + strings.Repeat("A", 9000) + `"}]}`},
 	{target: "PUT " + sessionS + "/messages", body: `{"expected_version":"VERSION","messages":[{"id":"a","role":"user","content":"a"},` + turnX + `]}`},

@@ -62,7 +62,7 @@ func TestAllThatWasWrittenStaysReadableAndResendingChangesNothing(t *testing.T) 
 		m := &model{Store: storetest.New(t), chats: map[string]*chat{}}
 		m.create(t)
 		t.Repeat(map[string]func(*rapid.T){
-			"": m.check, "create": m.create, "fork": m.fork, "append": m.append, "append more": m.append,
+			"": m.check, "create": m.create, "fork": m.fork, "append": m.append, "append more": m.appendMany,
 			"branch": m.branch, "rewind": m.rewind, "compact": m.compact, "compact again": m.compact,
 			"replace": m.replace, "restore": m.restore, "undo": m.undo, "revise": m.revise, "remove": m.remove,
 			"redact": m.redact, "amend": m.amend, "stream": m.stream, "tidy": m.tidy, "label": m.label, "use tools": m.useTools,
@@ -201,6 +201,31 @@ func (m *model) append(t *rapid.T) {
 	m.send(t, "POST "+path+"/messages", object{"messages": messages})
 	m.send(t, "POST "+path+"/messages", object{"messages": messages}) // under another key, the ids do the job
 	c.live = append(c.live, texts...)
+}
+
+// appendMany sends several appends in one request. Some go to a session that does not exist.
+func (m *model) appendMany(t *rapid.T) {
+	m.pick(t) // skips before anything is expected
+	var lines []byte
+	var want []int
+	for range rapid.IntRange(1, 3).Draw(t, "appends") {
+		line, status := object{"session_id": "nowhere", "messages": turns("x")}, 404
+		if rapid.IntRange(0, 3).Draw(t, "known") > 0 {
+			id, _, c := m.pick(t)
+			messages, texts := m.fresh(t, c, 1)
+			line, status, c.live = object{"session_id": id, "messages": messages}, 200, append(c.live, texts...)
+		}
+		lines, want = append(append(lines, must(json.Marshal(line))...), '\n'), append(want, status)
+	}
+	for range 2 {
+		var reply struct{ Results []struct{ Status int } }
+		must(0, json.Unmarshal(m.Handle(storetest.Request("POST /api/appends", string(lines))).Body, &reply))
+		for i, status := range want {
+			if reply.Results[i].Status != status {
+				t.Fatalf("the appends gave %v, not %v", reply.Results, want)
+			}
+		}
+	}
 }
 
 func (m *model) branch(t *rapid.T) {

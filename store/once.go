@@ -39,7 +39,7 @@ func (s *Store) Once(
 		} else if repeated {
 			return receipt, nil
 		}
-		if receipt, err = write(&Store{database: s.database, ctx: s.ctx, within: tx}); err != nil {
+		if receipt, err = write(s.inside(tx)); err != nil {
 			return nil, err
 		}
 		tx.saveReceipt(key, int64(sum), receipt)

@@ -25,7 +25,9 @@ type Store struct {
 // database is one connection, and what the store remembers between its transactions.
 type database struct {
 	// busy is the lock on all that follows. It is a channel, so that a context can end the wait.
-	busy    chan struct{}
+	busy chan struct{}
+	// waiting hands a write to the goroutine that has the lock.
+	waiting chan waitingWrite
 	conn    sqlite.Conn // nil once closed
 	readers *readers    // nil if the engine has no more connections
 	// now and due are in Unix microseconds. A time.Time here would link its formatting into the module.
@@ -73,7 +75,7 @@ func Open(conn sqlite.Conn, opts *Options) (*Store, error) {
 		o.NewID = randomID
 	}
 	s := &Store{ctx: uninterrupted{}, database: &database{
-		busy: make(chan struct{}, 1), conn: conn, now: func() int64 { return o.Now().UnixMicro() }, newID: o.NewID,
+		busy: make(chan struct{}, 1), waiting: make(chan waitingWrite), conn: conn, now: func() int64 { return o.Now().UnixMicro() }, newID: o.NewID,
 		streams: streams.Tracker{Shared: !o.Exclusive}, replays: map[int64]replay{},
 	}}
 	if err := s.migrate(); err != nil {

@@ -21,46 +21,71 @@ const (
 	// readingOnMain needs what the store remembers.
 	readingOnMain
 	writing
+	// writingShared may share its transaction with others that are waiting, and then may run twice.
+	writingShared
+)
+
+// accepts is the least usual kind of store that a call works on.
+type accepts int
+
+const (
+	ordinaryStore accepts = iota
+	// encryptedHub is the hub of an encrypted account, which has no sessions.
+	encryptedHub
+	erasedStore
 )
 
 // view runs fn in a transaction that only reads.
-func view[T any](s *Store, fn func(*tx) (T, error)) (T, error) { return call(s, reading, fn) }
+func view[T any](s *Store, fn func(*tx) (T, error)) (T, error) {
+	return callOn(s, ordinaryStore, reading, fn)
+}
 
 // update runs fn in a transaction that is committed if fn succeeds.
-func update[T any](s *Store, fn func(*tx) (T, error)) (T, error) { return call(s, writing, fn) }
+func update[T any](s *Store, fn func(*tx) (T, error)) (T, error) {
+	return callOn(s, ordinaryStore, writing, fn)
+}
 
 var errEncryptedHub = ErrEncrypted.With("this account is end-to-end encrypted, so the hub cannot read or change its sessions; sync a device with its key")
 
 // call runs fn unless the store has been erased, or is the hub of an encrypted account.
 func call[T any](s *Store, a access, fn func(*tx) (T, error)) (T, error) {
-	return callEvenIfEncrypted(s, a, func(tx *tx) (none T, _ error) {
-		if (a == writing || tx.db.mayRefuse) && tx.state().keyID != "" {
-			return none, errEncryptedHub
-		}
-		return fn(tx)
-	})
+	return callOn(s, ordinaryStore, a, fn)
 }
 
 func callEvenIfEncrypted[T any](s *Store, a access, fn func(*tx) (T, error)) (T, error) {
-	return callEvenIfErased(s, a, func(tx *tx) (none T, _ error) {
-		// Another process may have restarted the store, so a refusal is never made from memory.
-		if (a == writing || tx.db.mayRefuse) && tx.state().closed {
-			return none, chat.Advise(ErrClosed, "this store has been closed and erased", chat.CallRestart)
-		}
-		return fn(tx)
-	})
+	return callOn(s, encryptedHub, a, fn)
 }
 
 func callEvenIfErased[T any](s *Store, a access, fn func(*tx) (T, error)) (T, error) {
+	return callOn(s, erasedStore, a, fn)
+}
+
+// callOn is compiled once for each type of result, so it leaves all that it can to other functions.
+func callOn[T any](s *Store, kind accepts, a access, fn func(*tx) (T, error)) (T, error) {
 	var result, none T
 	err := s.transact(a, func(tx *tx) (err error) {
-		result, err = fn(tx)
+		if err = tx.refusal(kind, a); err == nil {
+			result, err = fn(tx)
+		}
 		return err
 	})
 	if err != nil {
 		return none, err
 	}
 	return result, nil
+}
+
+// refusal is never made from memory, since another process may have restarted the store.
+func (tx *tx) refusal(kind accepts, a access) error {
+	switch {
+	case kind == erasedStore || a < writing && !tx.db.mayRefuse:
+		return nil
+	case tx.state().closed:
+		return chat.Advise(ErrClosed, "this store has been closed and erased", chat.CallRestart)
+	case kind == ordinaryStore && tx.state().keyID != "":
+		return errEncryptedHub
+	}
+	return nil
 }
 
 func (s *Store) transact(a access, fn func(*tx) error) error {
@@ -72,17 +97,22 @@ func (s *Store) transact(a access, fn func(*tx) error) error {
 	}
 	if build.Full && s.limits != nil {
 		fn = s.limits.limited(fn)
+	} else if build.Full && a == writingShared { // the browser's first module has one goroutine
+		return s.writeShared(fn)
 	}
-	return s.locked(func() error {
-		tx, err := s.run(s.ctx, a == writing, fn)
-		if ErrStorageFull.Is(err) && tx.purpose != storing {
-			tx, err = s.retryOnFullDisk(fn)
-		}
-		if err == nil && tx.erased {
-			_ = s.finishErasures() // the erasure is committed; Tend tries again until it has left the disk
-		}
-		return err
-	})
+	return s.locked(func() error { return s.runOnMain(a >= writing, fn) })
+}
+
+// runOnMain runs a transaction and what must follow it, for a caller that has the lock.
+func (s *Store) runOnMain(write bool, fn func(*tx) error) error {
+	tx, err := s.run(s.ctx, write, fn)
+	if ErrStorageFull.Is(err) && tx.purpose != storing {
+		tx, err = s.retryOnFullDisk(fn)
+	}
+	if err == nil && tx.erased {
+		_ = s.finishErasures() // the erasure is committed; Tend tries again until it has left the disk
+	}
+	return err
 }
 
 // locked runs fn while no other call uses the main connection.

@@ -26,6 +26,9 @@ var (
 	BatchChunkBytes = 6 << 20
 )
 
+// SharedWrites is how many waiting writes may join one transaction, and SharedWriteBytes the most that each may add.
+var SharedWrites, SharedWriteBytes = 64, 64 << 10
+
 // FewErasures is how many chats a sync may erase that this store never saw in the trash.
 // If there are more, it holds them all in the trash.
 var FewErasures = 5
@@ -69,7 +72,7 @@ func Shrink(intN func(n int) int) (restore func()) {
 		{&BatchEntries, 1, 8}, {&BatchLineBytes, 200, 2500}, {&BatchChunkBytes, 100, 1000},
 		{&FewErasures, 0, 1}, {&WipeRows, 1, 4}, {&TailRows, 1, 4}, {&RecountRows, 1, 4},
 		{&CommonMessages, 1, 20}, {&RankWindow, 1, 8}, {&Postings, 1, 8}, {&NarrowFilter, 1, 20},
-		{&DraftBytes, 1, 200}, {&SnapshotBytes, 0, 200},
+		{&DraftBytes, 1, 200}, {&SharedWrites, 1, 4}, {&SharedWriteBytes, 1, 200}, {&SnapshotBytes, 0, 200},
 	} {
 		if usual[l.limit] = *l.limit; intN(3) > 0 {
 			*l.limit = l.least + intN(l.most-l.least+1)

@@ -72,6 +72,7 @@ var (
 // Routes is the route table. The first match counts, so fixed paths come before variable ones.
 var Routes = []Route{
 	route("POST /api/sessions/{id}/messages", appendMessages, messages, guarded, of(String, "parent_id")),
+	takingFile(route("POST /api/appends", appendMany)),
 	route("GET /api/sessions/{id}/messages", readMessages, paged, of(String, "include", "files"), of(Strings, "ids"), of(Bool, "outline", "parts")),
 	route("GET /api/sessions/{id}/context", modelContext, of(Int, "max_tokens"), of(String, "format", "through")),
 	keyless(route("POST /api/parts", readParts, of(Object, "message"))),

@@ -21,7 +21,7 @@ func (w *world) text() string {
 	return fmt.Sprintf("w%dx", w.n)
 }
 
-var edits = strings.Fields(`append append append append branch rewind ordinal compact restore undo revise revise version
+var edits = strings.Fields(`append append append together branch rewind ordinal compact restore undo revise revise version
 	amend amend remove rename label label end reopen fork draft draft redraft redact import rollback`)
 
 func (w *world) edit(d *device, session string) {
@@ -44,6 +44,11 @@ func (w *world) edit(d *device, session string) {
 	switch op {
 	case "append":
 		_, err = d.Append(session, fresh, store.AppendOptions{})
+	case "together":
+		appendTo := func(id string) func(*store.Store) error {
+			return func(s *store.Store) error { _, err := s.Append(id, fresh, store.AppendOptions{}); return err }
+		}
+		err = d.Together([]func(*store.Store) error{appendTo(session), appendTo(pick(w, []string{session, "nowhere"}))})[0]
 	case "branch":
 		_, err = d.Append(session, fresh, store.AppendOptions{ParentID: &target.ParentID})
 	case "rewind":
