@@ -47,7 +47,6 @@ func (tx *tx) append(sessionID string, inputs []transcript.Input, o AppendOption
 	}
 	allNew := !slices.ContainsFunc(ids, func(id string) bool { return id != "" })
 	if atHead := o.ParentID == nil || *o.ParentID == s.HeadID && allNew; atHead && s.EndedAt == 0 && !inputs[0].Aside {
-		tx.rescheduled = tx.rescheduled || s.StoredCount == 0 || s.DetachedAt != 0
 		return tx.noteWithheld(tx.write(tx.rules().AppendAtHead(s, inputs, ids)), s, inputs), nil
 	}
 	near := transcript.IDsOf(inputs)

@@ -113,12 +113,14 @@ type contextRow struct {
 	tokens int
 }
 
-func (b *contextBuilder) read(m *pageRow) contextRow {
+// read gives the first of some rows, which are newest first.
+func (b *contextBuilder) read(rows []pageRow) contextRow {
+	m := &rows[0]
 	body := message.Body(b.tx.wholeBody(m))
 	if body.Hidden() || body.Redacted() {
 		return contextRow{}
 	}
-	if m.Body, m.ParentID = rawjson.Bytes(string(body)), b.tx.idOf(m.parent); m.progress.Open() {
+	if m.Body, m.ParentID = rawjson.Bytes(string(body)), b.tx.parentID(rows); m.progress.Open() {
 		m.Draft = b.tx.draftState(m.seq, m.progress)
 	}
 	parts := body.Parts()
@@ -151,8 +153,8 @@ func (b *contextBuilder) isPrompt(opening []int64, prompt string) bool {
 func (b *contextBuilder) addOpening(seqs []int64) (last int64) {
 	usesTool := func(p message.Part) bool { return p.Kind == message.ToolCall || p.Kind == message.ToolResult }
 	for _, seq := range seqs {
-		m := &b.tx.liveRows(seq, 1)[0]
-		row := b.read(m)
+		rows := b.tx.liveRows(seq, 1)
+		m, row := &rows[0], b.read(rows)
 		if slices.ContainsFunc(row.parts, usesTool) {
 			break
 		} else if !b.take(row) {
@@ -179,7 +181,7 @@ func (b *contextBuilder) addNewest(from, after int64) {
 		if len(page) == 0 {
 			page = b.tx.liveRows(seq, rowsAtOnce)
 		}
-		row := b.read(&page[0])
+		row := b.read(page)
 		pairs.Add(row.parts)
 		if b.Truncated = b.Truncated || !b.take(row); !b.Truncated {
 			fitting = append(fitting, row)

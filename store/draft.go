@@ -91,7 +91,7 @@ func (s *Store) PatchDraft(sessionID, messageID string, p DraftPatch) (Written, 
 		if err := cmp.Or(tx.checkWritable(sessionID, s), transcript.Guard(p.Guard).Check(s)); err != nil {
 			return Written{}, err
 		}
-		if keyless && log.receipt == "" && (p.Seq <= 1 || tx.hasPatchReceipt(receipt, p.Seq-1, "")) {
+		if keyless && log.receipt == "" && (p.Seq <= 1 || log.progress == 0 && tx.hasPatchReceipt(receipt, p.Seq-1, "")) {
 			log.receipt = receipt
 		}
 		switch log.progress = transcript.ProgressAt(p.Seq); {

@@ -17,6 +17,7 @@ func (tx *tx) keepHeld(s *transcript.Session) {
 	}
 	tx.Exec(`UPDATE sessions SET hold = ? WHERE key = ?`, int(transcript.Held), s.Key)
 	tx.recordChange(s.ID, 0)
+	tx.rescheduled = true
 	tx.audit(ActionTrash, chat.ReasonHeld, s)
 }
 

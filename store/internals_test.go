@@ -17,3 +17,6 @@ func AddMigration(t *testing.T, statements ...string) {
 		}
 	})
 }
+
+// ForgetDue makes [Store.NextDue] read the tables again.
+func (s *Store) ForgetDue() { s.dueKnown = false }

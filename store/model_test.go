@@ -597,6 +597,12 @@ func (m *model) undoDeletion(t *rapid.T) {
 
 func (m *model) check(t *rapid.T) {
 	m.MustBeSound()
+	remembered := must(m.NextDue())
+	m.ForgetDue()
+	// Indexing, which is due at once, may be noticed a batch late.
+	if due := must(m.NextDue()); !due.Equal(remembered) && (due.IsZero() || due.After(m.Now)) {
+		t.Fatalf("upkeep was due at %v, and is at %v", remembered, due)
+	}
 	for id, c := range m.chats {
 		if got := m.texts(id); !slices.Equal(got, c.live) {
 			t.Fatalf("the transcript of %s is %.20q, want %.20q", id, got, c.live)

@@ -184,11 +184,7 @@ func (tx *tx) fill(page *MessagePage, rows []pageRow, o ReadOptions) {
 		if m.progress.Open() {
 			m.Draft = tx.draftState(m.seq, m.progress)
 		}
-		if i+1 < len(rows) && rows[i+1].seq == m.parent {
-			m.ParentID = rows[i+1].ID
-		} else {
-			m.ParentID = tx.idOf(m.parent)
-		}
+		m.ParentID = tx.parentID(rows[i:])
 		page.Messages = append(page.Messages, m.Message)
 		if size += len(m.Body); size >= maxPageBytes {
 			break
@@ -207,6 +203,14 @@ func (tx *tx) wholeBody(m *pageRow) string {
 		body, _ = reader{tx}.withPatches(m.seq, body)
 	}
 	return body
+}
+
+// parentID returns the id of the first row's parent, which is usually the second row.
+func (tx *tx) parentID(rows []pageRow) string {
+	if len(rows) > 1 && rows[1].seq == rows[0].parent {
+		return rows[1].ID
+	}
+	return tx.idOf(rows[0].parent)
 }
 
 // idOf returns a row's id, or "" for 0.

@@ -46,6 +46,7 @@ func scanCommon(s *transcript.Session, c *sqltx.Columns) {
 func scanInner(s *transcript.Session, c *sqltx.Columns) {
 	s.DetachedAt, s.Forked, s.HeadSeq, s.HeadWanted, s.Stamps.Head = c.Float(), c.Bool(), c.Int(), c.Text(), c.Stamp()
 	s.NewestStamp, s.ChangedSeq, s.LastLive, s.PreviewLive = c.Stamp(), c.Int(), c.Int(), c.Bool()
+	s.HadTimer = s.HasTimer()
 }
 
 func scanShown(s *transcript.Session, c *sqltx.Columns) {
@@ -157,6 +158,7 @@ func (tx *tx) saveFields(s *transcript.Session) {
 
 // saveCounts writes what an append changes.
 func (tx *tx) saveCounts(s *transcript.Session) {
+	tx.rescheduled = tx.rescheduled || s.HadTimer || s.HasTimer()
 	tx.Exec(`
 		UPDATE sessions SET detached_at = ?, head = ?, head_id = ?, head_wanted = ?, head_stamp = ?, clock = ?,
 			version = ?, changed = ?,

@@ -6,6 +6,9 @@ import (
 
 	"github.com/chatkeep/chatkeep/internal/chat"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/internal/sqltx"
+	"github.com/chatkeep/chatkeep/internal/transcript"
+	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
 // hasNoRow is the one definition of an empty session. A counter never stands in for it.
@@ -125,13 +128,16 @@ func parseToken(token string) selector {
 func (tx *tx) preview(by selector, ids []string) Preview {
 	p := Preview{Count: len(ids), Sessions: []Session{}, Token: by.token()}
 	size := 0
-	for _, id := range ids[:min(len(ids), maxPreviewed)] {
-		s := tx.find(id).Session
-		if size += len(s.SystemPrompt) + len(s.Metadata); size > maxPageBytes {
-			s.SystemPrompt, s.Metadata = "", nil
-		}
-		p.Sessions = append(p.Sessions, s)
-	}
+	tx.Query(`SELECT `+shownColumns+` FROM json_each(?) j CROSS JOIN sessions s ON s.id = j.value
+		CROSS JOIN details d ON d.session = s.key`,
+		func(r sqlite.Row) {
+			var s transcript.Session
+			scanShown(&s, &sqltx.Columns{Row: r})
+			if size += len(s.SystemPrompt) + len(s.Metadata); size > maxPageBytes {
+				s.SystemPrompt, s.Metadata = "", nil
+			}
+			p.Sessions = append(p.Sessions, s.Session)
+		}, sqltx.Strings(ids[:min(len(ids), maxPreviewed)]))
 	return p
 }
 

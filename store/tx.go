@@ -99,7 +99,6 @@ func (tx *tx) rules() transcript.Env { return transcript.Env{Read: reader{tx}, C
 
 // recordChange records a change other than a new message: to one message, or with 0 to the session.
 func (tx *tx) recordChange(sessionID string, message int64) int64 {
-	tx.rescheduled = true
 	seq := tx.nextSeq()
 	tx.Exec(`REPLACE INTO changes (seq, session_id, message) VALUES (?, ?, ?)`, seq, sessionID, message)
 	return seq

@@ -42,7 +42,12 @@ type Session struct {
 	// Saved is how the lists and the search index know the session. It is nil if the session is new, or if
 	// only what an append needs was read.
 	Saved *Listing
+	// HadTimer is what [Session.HasTimer] said when the session was read.
+	HadTimer bool
 }
+
+// HasTimer reports whether maintenance may be waiting for the session.
+func (s *Session) HasTimer() bool { return s.StoredCount == 0 || s.DetachedAt != 0 || s.DeletedAt != 0 }
 
 // Listing is the fields by which a session is counted and found.
 type Listing struct {
