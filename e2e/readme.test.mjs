@@ -39,7 +39,7 @@ test("the ten lines store a chat, find a rewound turn and sync it", async (t) =>
 });
 
 test("the commands import, search and export", async () => {
-  const [, commands] = examples("sh");
+  const commands = examples("sh").find((code) => code.startsWith("dist/chatkeep"));
   const cwd = scratch();
   symlinkSync(join(ROOT, "dist"), join(cwd, "dist"));
   writeFileSync(
