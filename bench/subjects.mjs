@@ -11,6 +11,7 @@ import { launch as chromium } from "./hosts/chromium.mjs";
 import { COMMANDS, launch as command } from "./hosts/command.mjs";
 import { launch as http } from "./hosts/http.mjs";
 import { launch as native } from "./hosts/native.mjs";
+import { launch as node } from "./hosts/node.mjs";
 import { launch as workerd } from "./hosts/workerd.mjs";
 
 export const HOSTS = {
@@ -37,6 +38,11 @@ export const HOSTS = {
       can: (operation) => operation !== "search-cjk",
     },
     { name: "floor", launch: () => workerd("sql-object") },
+  ],
+  node: [
+    { name: "chatkeep", launch: () => node("chatkeep") },
+    { name: "SQLite", launch: () => node("sqlite") },
+    { name: "floor", launch: () => node("floor") },
   ],
   native: [
     { name: "chatkeep", launch: () => native("chatkeep") },

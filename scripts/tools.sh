@@ -64,9 +64,9 @@ install_packages() (
 )
 
 need_recent_node() {
-  node_is_at_least 22 19 && return
+  node_is_at_least 24 15 && return
   { has micromamba && from_conda_forge "$tools/node" nodejs=24; } ||
-    fail "install Node.js 22.19 or later, which wrangler needs: https://nodejs.org/"
+    fail "install Node.js 24.15 or later, which the tests need: https://nodejs.org/"
 }
 
 from_debian() {

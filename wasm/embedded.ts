@@ -1,7 +1,7 @@
 // Stores on chatkeep-sealed.wasm, the module that has SQLite inside and asks its host only for files.
 
 import { type Bytes, bytesOf, requireSuccess } from "./call.ts";
-import { type Files, fileImports, type Volume, Volumes } from "./files.ts";
+import { type Files, type Volume, Volumes } from "./files.ts";
 import { type FileOperation, Instance } from "./instance.ts";
 import { LocalStore, Runtime } from "./store.ts";
 
@@ -90,7 +90,7 @@ function runFileOperation(
   volumes: Volume[],
   input?: Bytes,
 ): Bytes {
-  const instance = new Instance(module, maxModuleBytes, fileImports);
+  const instance = new Instance(module, maxModuleBytes);
   const step = instance.runFileOperation(new Volumes(...volumes), name, input);
   requireSuccess(step);
   return step.body;
@@ -99,7 +99,7 @@ function runFileOperation(
 /** A store on a host's files. Without a key it is plain, and an encrypted one throws `needs_passphrase`. */
 export class EmbeddedStore extends LocalStore {
   constructor(module: WebAssembly.Module, volume: Volume) {
-    super(new Runtime(module, maxModuleBytes, fileImports), () => new Volumes(volume));
+    super(new Runtime(module, maxModuleBytes), () => new Volumes(volume));
   }
 
   /** Unless the files grow in place, this leaves no log. The host closes the files afterwards. */

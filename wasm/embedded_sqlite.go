@@ -9,6 +9,7 @@ import (
 	"io"
 	"unsafe"
 
+	"github.com/chatkeep/chatkeep/internal/lent"
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
 	"github.com/chatkeep/chatkeep/store/salvage"
@@ -18,6 +19,9 @@ import (
 )
 
 func connect(bool) (sqlite.Conn, error) { return hostfiles.Open() }
+
+// shared is false, since the host keeps every other process away from the files that it lends to this engine.
+func shared() bool { return false }
 
 // Unlock takes the passphrase in input, and answers with the key and then the channel in hexadecimal.
 //
@@ -52,13 +56,13 @@ func Copy(uint32) unsafe.Pointer { return outcome(hostfiles.Copy()) }
 func Salvage(size uint32) unsafe.Pointer {
 	source := salvage.Source{Passphrase: string(input[:size])}
 	var err error
-	if source.Database, err = storeFile.section(); err != nil {
+	if source.Database, err = section(lent.Database); err != nil {
 		return outcome(err)
 	}
-	if source.Log, err = logFile.section(); err != nil {
+	if source.Log, err = section(lent.Log); err != nil {
 		return outcome(err)
 	}
-	report, err := salvage.Write(io.NewOffsetWriter(targetFile, 0), source)
+	report, err := salvage.Write(io.NewOffsetWriter(backupFile{}, 0), source)
 	if err != nil {
 		return outcome(err)
 	}
@@ -69,48 +73,16 @@ func Salvage(size uint32) unsafe.Pointer {
 	return send(api.Response{Status: 200, Body: body})
 }
 
-// lentFile is the number that files.ts gives a file. Salvage reads it as it is on disk, without SQLite.
-type lentFile uint32
-
-const (
-	storeFile  lentFile = 0
-	logFile    lentFile = 1
-	targetFile lentFile = 4
-)
-
-// Each of these gives a negative number when it fails.
-
-//go:wasmimport files size
-func lentSize(f lentFile) float64
-
-//go:wasmimport files read
-func lentRead(f lentFile, out unsafe.Pointer, size uint32, at float64) float64
-
-//go:wasmimport files write
-func lentWrite(f lentFile, from unsafe.Pointer, size uint32, at float64) float64
-
-var errLentRead = errors.New("the store's files cannot be read")
-
-func (f lentFile) section() (*io.SectionReader, error) {
-	size := lentSize(f)
-	if size < 0 {
-		return nil, errLentRead
-	}
-	return io.NewSectionReader(f, 0, int64(size)), nil
+// section gives a file as it is on disk, without SQLite.
+func section(f lent.File) (*io.SectionReader, error) {
+	size, err := f.Size()
+	return io.NewSectionReader(f, 0, size), err
 }
 
-func (f lentFile) ReadAt(p []byte, at int64) (int, error) {
-	switch n := int(lentRead(f, unsafe.Pointer(unsafe.SliceData(p)), uint32(len(p)), float64(at))); {
-	case n < 0:
-		return 0, errLentRead
-	case n < len(p):
-		return n, io.EOF
-	}
-	return len(p), nil
-}
+type backupFile struct{}
 
-func (f lentFile) WriteAt(p []byte, at int64) (int, error) {
-	if lentWrite(f, unsafe.Pointer(unsafe.SliceData(p)), uint32(len(p)), float64(at)) < 0 {
+func (backupFile) WriteAt(p []byte, at int64) (int, error) {
+	if _, err := lent.Target.WriteAt(p, at); err != nil {
 		return 0, errors.New("there is no space for the backup")
 	}
 	return len(p), nil

@@ -1,8 +1,8 @@
-// The files that a host gives to the module that has SQLite inside. store/sqlite/hostfiles is the other half.
+// The files that a host lends to the module. internal/lent is the other half.
 
 import type { Bytes } from "./call.ts";
 import { isFull, messageOf } from "./error.ts";
-import type { FileImports } from "./instance.ts";
+import type { Memory } from "./memory.ts";
 import type { Engine } from "./wire.ts";
 
 /** A store's files, by what follows the database's name. The module numbers them in this order. */
@@ -10,7 +10,7 @@ export const suffixes = ["", "-wal", "-journal", "-reserve"] as const;
 export type Suffix = (typeof suffixes)[number];
 
 /**
- * The files of one store, which nothing else may touch while it is open. The host opens and closes them.
+ * The files of one store, which the host opens and closes. If SQLite is inside the module, nothing else may touch them.
  * A file that is missing counts as empty, and is made by the first write. A method that fails throws;
  * a QuotaExceededError, or an error with the `code` ENOSPC or EDQUOT, means that storage is full.
  */
@@ -38,12 +38,19 @@ export interface Volume {
   key?: Bytes;
 }
 
-/** What a call lends to the module: the store's volume and, for a copy, the target's. */
-export class Volumes implements Engine {
-  readonly list: Volume[];
+/** An engine that lends files to a call: the store's volume and, for a copy, the target's. */
+export interface Lender extends Engine {
+  readonly volumes: Volume[];
+  /** Closes the host's own SQLite connection to the files, if it has one. */
+  disconnect?(): void;
+}
 
-  constructor(...list: Volume[]) {
-    this.list = list;
+/** What a host lends to the module that has SQLite inside. */
+export class Volumes implements Lender {
+  readonly volumes: Volume[];
+
+  constructor(...volumes: Volume[]) {
+    this.volumes = volumes;
   }
 
   close(): void {}
@@ -53,16 +60,19 @@ const failed = -1;
 const full = -2;
 const encoder = new TextEncoder();
 
-/** An exception that left an import would break the module, so a failure is a negative result. */
-export const fileImports: FileImports = (memory, lent) => {
+/**
+ * `lent` gives the engine of the call under way.
+ * An exception that left an import would break the module, so a failure is a negative result.
+ */
+export function fileImports(memory: () => Memory, lent: () => Engine | undefined): WebAssembly.ModuleImports {
   let failure = "";
+  const lender = () => lent() as Partial<Lender> | undefined;
   const on =
     <Args extends number[]>(act: (volume: Volume, file: Suffix, ...args: Args) => unknown) =>
     (file: number, ...args: Args) => {
       try {
-        const engine = lent();
-        if (!(engine instanceof Volumes)) throw new Error("the database is closed");
-        const volume = engine.list[Math.floor(file / suffixes.length)];
+        const volume = lender()?.volumes?.[Math.floor(file / suffixes.length)];
+        if (!volume) throw new Error("the database is closed");
         return act(volume, suffixes[file % suffixes.length], ...args) ?? 0;
       } catch (error) {
         failure = messageOf(error);
@@ -84,6 +94,8 @@ export const fileImports: FileImports = (memory, lent) => {
       if (key) memory().range(out, size).set(key);
       return key?.length;
     }),
+    available: () => lender()?.volumes !== undefined,
+    disconnect: on(() => lender()?.disconnect?.()),
     failure: (out: number, size: number) => encoder.encodeInto(failure, memory().range(out, size)).written,
   };
-};
+}

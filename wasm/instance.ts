@@ -1,5 +1,6 @@
 import { type Bytes, bytesOf, type Call, type Step } from "./call.ts";
 import { messageOf, unavailable } from "./error.ts";
+import { fileImports } from "./files.ts";
 import { Memory, memoryFor } from "./memory.ts";
 import { wasi } from "./wasi.ts";
 import { Arguments, type Engine, Rows } from "./wire.ts";
@@ -50,9 +51,6 @@ interface Exports extends Record<FileOperation, (inputSize: number) => number> {
 /** The further exports of a module that has SQLite inside. See embedded_sqlite.go. */
 export type FileOperation = "unlock" | "checkpoint" | "verify" | "copy" | "salvage";
 
-/** The imports of a module that has SQLite inside. `lent` gives the engine of the call under way. */
-export type FileImports = (memory: () => Memory, lent: () => Engine | undefined) => WebAssembly.ModuleImports;
-
 const encoder = new TextEncoder();
 const rollback = new Error("the transaction was rolled back");
 
@@ -70,7 +68,7 @@ export class Instance {
   #saidExhausted = false;
   #enteredAt = performance.now();
 
-  constructor(module: WebAssembly.Module, memoryLimit: number, files?: FileImports, ceiling?: number) {
+  constructor(module: WebAssembly.Module, memoryLimit: number, ceiling?: number) {
     this.#ceiling = ceiling;
     const memory = () => this.#memory;
     const print = (lines: string) => {
@@ -84,7 +82,7 @@ export class Instance {
       wasi_snapshot_preview1: wasi(module, memory, print, monotonicMs),
       memory: memoryFor(module, ceiling),
       chatkeep: this.#imports(),
-      files: files?.(memory, () => this.#engine) ?? {},
+      files: fileImports(memory, () => this.#engine),
     };
     this.#exports = new WebAssembly.Instance(module, imports).exports as unknown as Exports;
     this.#memory = new Memory(this.#exports.memory);

@@ -56,7 +56,7 @@ func Open(id uint32, managed bool) unsafe.Pointer {
 	if err != nil {
 		return send(refusal(err))
 	}
-	st, err := store.Open(conn, &store.Options{Exclusive: true})
+	st, err := store.Open(conn, &store.Options{Exclusive: !shared()})
 	if err != nil {
 		return send(api.Failure(err))
 	}

@@ -1,6 +1,6 @@
 import { requireSuccess, type Step } from "./call.ts";
 import { ChatkeepError, unavailable } from "./error.ts";
-import { type FileImports, Instance, type LocalCall, type LocalFile } from "./instance.ts";
+import { Instance, type LocalCall, type LocalFile } from "./instance.ts";
 import type { Engine } from "./wire.ts";
 
 /** The same as Timeout in internal/streams. */
@@ -10,7 +10,6 @@ const idleMs = 30_000;
 export class Runtime {
   readonly #module: WebAssembly.Module;
   readonly #maxBytes: number;
-  readonly #files?: FileImports;
   readonly #ceiling?: number;
   #instance?: Instance;
   #usedAt = 0;
@@ -21,16 +20,15 @@ export class Runtime {
    * Go's memory never shrinks, so an instance that a large call grows past `maxBytes` is replaced.
    * With a `ceiling`, that waits until it is idle, and a call that would grow it past the ceiling is refused.
    */
-  constructor(module: WebAssembly.Module, maxBytes: number, files?: FileImports, ceiling?: number) {
+  constructor(module: WebAssembly.Module, maxBytes: number, ceiling?: number) {
     this.#ceiling = ceiling;
-    this.#files = files;
     this.#module = module;
     this.#maxBytes = maxBytes;
   }
 
   get instance(): Instance {
     this.dropIfWorn();
-    this.#instance ??= new Instance(this.#module, 0.6 * this.#maxBytes, this.#files, this.#ceiling);
+    this.#instance ??= new Instance(this.#module, 0.6 * this.#maxBytes, this.#ceiling);
     this.#usedAt = Date.now();
     return this.#instance;
   }

@@ -24,7 +24,7 @@ import { restoreFrom } from "./restore.ts";
 import type { Settings } from "./settings.ts";
 
 /** All the objects of an isolate share 128 MB: 80 MiB for the module, and 36 for the bodies in reservation.ts. */
-const runtime = new Runtime(module, 40 << 20, undefined, 80 << 20);
+const runtime = new Runtime(module, 40 << 20, 80 << 20);
 
 /** A reply of this size counts against the isolate's memory for bodies. */
 const largeReplyBytes = 512 << 10;

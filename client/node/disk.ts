@@ -2,36 +2,31 @@ import * as fs from "node:fs";
 import { dirname } from "node:path";
 import type { Bytes } from "../../wasm/call.ts";
 import type { Files, Suffix } from "../../wasm/files.ts";
-import { inUse, lock } from "./lock.ts";
 
 const { O_RDWR, O_CREAT } = fs.constants;
 const onWindows = process.platform === "win32";
 /** libuv's UV_FS_O_EXLOCK, with which Windows shares the file with nobody until it is closed. */
 const unshared = 0x1000_0000;
 
-/** A store's files on a disk, held by this thread alone. */
+/** A store's files on a disk. Each is opened when it is first read or written. */
 export class DiskFiles implements Files {
   readonly #path: string;
+  readonly #database: fs.BigIntStats;
+  readonly #closeDatabase: (descriptor: number) => void;
   readonly #descriptors = new Map<Suffix, number>();
-  #unlock?: () => void;
   /** Whether a file may have a name that is not yet durable. */
   #newNames = true;
 
   /** `path` is real and absolute, and the file exists. */
-  static async open(path: string): Promise<DiskFiles> {
-    const files = new DiskFiles(path);
-    if (!onWindows) files.#unlock = await lock(path);
-    try {
-      files.#descriptors.set("", fs.openSync(path, O_RDWR | (onWindows ? unshared : 0)));
-    } catch (error) {
-      files.close();
-      throw Object(error).code === "EBUSY" ? inUse(path, "another process") : error;
-    }
-    return files;
+  constructor(path: string, closeDatabase = fs.closeSync) {
+    this.#path = path;
+    this.#database = fs.statSync(path, { bigint: true });
+    this.#closeDatabase = closeDatabase;
   }
 
-  private constructor(path: string) {
-    this.#path = path;
+  /** Opens the database now. Windows then shares it with nobody, and this fails with EBUSY if another has it. */
+  hold(): void {
+    this.#open("", onWindows ? unshared : 0);
   }
 
   read(file: Suffix, into: Bytes, at: number): number {
@@ -48,7 +43,8 @@ export class DiskFiles implements Files {
   }
 
   size(file: Suffix): number {
-    return this.#exists(file) ? fs.fstatSync(this.#open(file)).size : 0;
+    const descriptor = this.#descriptors.get(file);
+    return descriptor === undefined ? (this.#find(file)?.size ?? 0) : fs.fstatSync(descriptor).size;
   }
 
   truncate(file: Suffix, size: number): void {
@@ -68,28 +64,26 @@ export class DiskFiles implements Files {
   }
 
   close(): void {
-    try {
-      for (const file of this.#descriptors.keys()) this.#close(file);
-    } finally {
-      this.#unlock?.();
-    }
+    for (const file of this.#descriptors.keys()) this.#close(file);
   }
 
   #exists(file: Suffix): boolean {
-    // existsSync would take a log that it may not look at for one that is missing.
-    return (
-      this.#descriptors.has(file) || fs.statSync(this.#path + file, { throwIfNoEntry: false }) !== undefined
-    );
+    return this.#descriptors.has(file) || this.#find(file) !== undefined;
   }
 
-  #open(file: Suffix): number {
+  /** existsSync would take a log that it may not look at for one that is missing. */
+  #find(file: Suffix): fs.Stats | undefined {
+    return fs.statSync(this.#path + file, { throwIfNoEntry: false });
+  }
+
+  #open(file: Suffix, flags = 0): number {
     let descriptor = this.#descriptors.get(file);
     if (descriptor === undefined) {
-      descriptor = fs.openSync(
-        this.#path + file,
-        O_RDWR | O_CREAT,
-        fs.fstatSync(this.#open("")).mode & 0o777,
-      );
+      const { dev, ino, mode } = this.#database;
+      if (file === "" && identity(this.#path) !== `${dev}:${ino}`) {
+        throw new Error(`${this.#path} has been moved or replaced`);
+      }
+      descriptor = fs.openSync(this.#path + file, O_RDWR | O_CREAT | flags, Number(mode) & 0o777);
       this.#descriptors.set(file, descriptor);
       this.#newNames = true;
     }
@@ -99,7 +93,7 @@ export class DiskFiles implements Files {
   #close(file: Suffix): void {
     const descriptor = this.#descriptors.get(file);
     this.#descriptors.delete(file);
-    if (descriptor !== undefined) fs.closeSync(descriptor);
+    if (descriptor !== undefined) (file === "" ? this.#closeDatabase : fs.closeSync)(descriptor);
   }
 
   #flushFolder(): void {
@@ -120,4 +114,15 @@ function whole(size: number, move: (done: number) => number): number {
   let done = 0;
   for (let moved = 1; moved > 0 && done < size; done += moved) moved = move(done);
   return done;
+}
+
+/** What tells a file from all others, under any name. It is undefined for one that cannot be reached. */
+export function identity(file: string | number): string | undefined {
+  try {
+    const options = { bigint: true } as const;
+    const { dev, ino } = typeof file === "number" ? fs.fstatSync(file, options) : fs.statSync(file, options);
+    return `${dev}:${ino}`;
+  } catch {
+    return undefined;
+  }
 }

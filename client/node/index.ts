@@ -1,6 +1,7 @@
 // The package as Node sees it: the same names, with `open` on a file.
 
-import { mkdir, open as openFile, readFile, realpath } from "node:fs/promises";
+import { closeSync, existsSync, mkdirSync, openSync, realpathSync, statSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ChatkeepError, invalid, isFull, messageOf, unavailable } from "../../wasm/error.ts";
@@ -8,49 +9,57 @@ import { Chatkeep } from "../client.ts";
 import type * as browser from "../open.ts";
 import { type OpenOptions, requireOptions } from "../open.ts";
 import { StoreThread } from "./thread.ts";
+import { requireRecentNode } from "./version.ts";
 
 export * from "../index.ts";
 
 /** By real path, so that every `open` of one file in this process shares a thread. */
 const threads = new Map<string, StoreThread>();
-let compiled: WebAssembly.Module | undefined;
+const modules = {
+  plain: compiler(() => new URL("../site/chatkeep-formats.wasm", import.meta.url)),
+  encrypted: compiler(() => new URL("../site/chatkeep-sealed.wasm", import.meta.url)),
+};
 
 /**
- * Opens the store in a file, and creates it, for its owner only, if there is none. No other process can
- * open the file until the store is closed or this one ends.
+ * Opens the store in a file, and creates it, for its owner only, if there is none. Other processes may have a plain
+ * file open at the same time. None can open an encrypted one until the store is closed or this process ends.
  */
 export async function open(path?: string | URL, options: OpenOptions = {}): Promise<Chatkeep> {
   const { memory, passphrase } = requireOptions(options);
-  const module = await compile();
-  if (memory) return new Chatkeep(await new StoreThread(module).join());
-  const file = await ensure(path);
+  requireRecentNode(process.versions);
+  if (memory) return new Chatkeep(await new StoreThread().join(modules.plain()));
+  const file = ensure(path);
   while (threads.get(file)?.ending) await threads.get(file)?.ended;
-  return new Chatkeep(await (threads.get(file) ?? start(module, file)).join(passphrase));
+  const compile = passphrase === undefined ? modules.plain : modules.encrypted;
+  return new Chatkeep(await (threads.get(file) ?? start(file)).join(compile(), passphrase));
 }
 
-function start(module: WebAssembly.Module, file: string): StoreThread {
-  const thread = new StoreThread(module, file);
+function start(file: string): StoreThread {
+  const thread = new StoreThread(file);
   threads.set(file, thread);
   void thread.ended.then(() => threads.delete(file));
   return thread;
 }
 
-async function compile(): Promise<WebAssembly.Module> {
-  try {
-    compiled ??= await WebAssembly.compile(
-      await readFile(new URL("../site/chatkeep-sealed.wasm", import.meta.url)),
-    );
-    return compiled;
-  } catch (cause) {
-    throw unavailable(
-      `cannot load the store's module; keep chatkeep out of a server's bundle (${messageOf(cause)})`,
-      cause,
-    );
+/** Compiles a module once for all stores. V8 only checks it here, and compiles each function at its first call. */
+function compiler(locate: () => URL): () => Promise<WebAssembly.Module> {
+  let compiling: Promise<WebAssembly.Module> | undefined;
+  async function compile() {
+    try {
+      return await WebAssembly.compile(await readFile(locate()));
+    } catch (cause) {
+      compiling = undefined;
+      throw unavailable(
+        `cannot load the store's module; keep chatkeep out of a server's bundle (${messageOf(cause)})`,
+        cause,
+      );
+    }
   }
+  return () => (compiling ??= compile());
 }
 
 /** Gives the real path of a file that now exists. */
-async function ensure(given: unknown): Promise<string> {
+function ensure(given: unknown): string {
   const path = given instanceof URL ? fileURLToPath(given) : given;
   // A page's open("default"), run while a server renders it, would put every visitor's chats in one file.
   if (typeof path !== "string" || !/[./\\]/.test(path)) {
@@ -58,10 +67,11 @@ async function ensure(given: unknown): Promise<string> {
     throw invalid(detail);
   }
   try {
-    await mkdir(dirname(resolve(path)), { recursive: true, mode: 0o700 });
-    // On Windows this process's own store would refuse to be opened again.
-    await realpath(path).catch(async () => (await openFile(path, "a", 0o600)).close());
-    return await realpath(path);
+    mkdirSync(dirname(resolve(path)), { recursive: true, mode: 0o700 });
+    // Closing any descriptor of a file drops the process's locks on it, so an existing file is left unopened.
+    if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
+    if (statSync(path).isDirectory()) throw new Error("it is a directory");
+    return realpathSync.native(path);
   } catch (cause) {
     const detail = `cannot open ${path}: ${messageOf(cause)}`;
     throw isFull(cause)

@@ -2,28 +2,16 @@
 
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { type Bytes, failureStep } from "../../wasm/call.ts";
-import { EmbeddedStore, unlock } from "../../wasm/embedded.ts";
-import { ChatkeepError } from "../../wasm/error.ts";
 import type { Notice, Question } from "../protocol.ts";
 import { localFile } from "../thread/files.ts";
-import { Client, done, Server } from "../thread/server.ts";
-import { DiskFiles } from "./disk.ts";
-import { MemoryFiles } from "./memory.ts";
-import {
-  type BlobCall,
-  flag,
-  nodePrefix,
-  type Order,
-  type Request,
-  raise,
-  type Setup,
-  type Slice,
-} from "./protocol.ts";
+import { Client, done } from "../thread/server.ts";
+import { type Opened, open } from "./opened.ts";
+import { type BlobCall, flag, type Order, type Request, raise, type Setup, type Slice } from "./protocol.ts";
 
-const { module, path, slices, flags }: Setup = workerData;
+const { path, slices, flags }: Setup = workerData;
 const app = parentPort as MessagePort;
 const clients = new Map<string, Client>();
-let opened: { files: DiskFiles | MemoryFiles; server: Server; encrypted: boolean } | undefined;
+let opened: Opened | undefined;
 let orders = Promise.resolve();
 
 app.on("message", (request: Request) => {
@@ -50,8 +38,8 @@ function notify(client: string, notice: Notice): void {
 async function execute(order: Question<Order>): Promise<void> {
   switch (order.op) {
     case "join":
-      if (opened) admit(opened, order.passphrase);
-      else await open(order.passphrase);
+      if (opened) opened.admit(order.passphrase);
+      else opened = await open(order.module, path, order.passphrase);
       clients.set(order.client, new Client((notice) => notify(order.client, notice)));
       return;
     case "leave":
@@ -59,40 +47,11 @@ async function execute(order: Question<Order>): Promise<void> {
     case "close":
       try {
         for (const client of clients.keys()) disconnect(client);
-        opened?.server.close();
+        opened?.close();
       } finally {
-        opened?.files.close();
         opened = undefined;
         raise(flags, flag.closed);
       }
-  }
-}
-
-async function open(passphrase?: string): Promise<void> {
-  const files = path === undefined ? new MemoryFiles() : await DiskFiles.open(path);
-  try {
-    const key = passphrase === undefined ? undefined : unlock(module, files, passphrase).key;
-    const server = new Server(new EmbeddedStore(module, { files, key }));
-    // These went with the last process.
-    for (const id of server.request<{ clients: string[] }>("GET", "/api/clients")?.clients ?? []) {
-      if (id.startsWith(nodePrefix)) server.disconnect(id, new Client(() => {}));
-    }
-    opened = { files, server, encrypted: key !== undefined };
-  } catch (error) {
-    files.close();
-    throw error;
-  }
-}
-
-/** Asks of a later client what the first had to give. */
-function admit({ files, encrypted }: NonNullable<typeof opened>, passphrase?: string): void {
-  if (passphrase === undefined) {
-    if (encrypted)
-      throw new ChatkeepError(401, "needs_passphrase", `${path} is encrypted; give its passphrase`);
-  } else if (encrypted) {
-    unlock(module, files, passphrase);
-  } else {
-    throw new ChatkeepError(409, "not_encrypted", `${path} is not encrypted; open it without a passphrase`);
   }
 }
 

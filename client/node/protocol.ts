@@ -5,7 +5,6 @@ import type { Call } from "../../wasm/call.ts";
 import type { Ask, Question } from "../protocol.ts";
 
 export interface Setup {
-  module: WebAssembly.Module;
   /** Without one the store is in memory. */
   path?: string;
   /** Carries a {@link Slice} one way, and its bytes, or null, the other. */
@@ -24,7 +23,8 @@ export interface Slice {
 }
 
 /** Each gets one answer. The first client to join opens the store, and `close` ends the thread. */
-export type Order = { op: "join"; passphrase?: string } | { op: "leave" } | { op: "close" };
+export type Order =
+  { op: "join"; module: WebAssembly.Module; passphrase?: string } | { op: "leave" } | { op: "close" };
 
 export type Request = Question<Ask | Order>;
 
@@ -32,9 +32,6 @@ export type Request = Question<Ask | Order>;
 export interface BlobCall extends Call {
   blob?: { id: number; size: number };
 }
-
-/** Tells the ids of Node's clients from those that an app gives its own. */
-export const nodePrefix = "chatkeep-node-";
 
 export function raise(flags: Int32Array, which: number): void {
   Atomics.store(flags, which, 1);

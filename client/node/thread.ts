@@ -2,19 +2,10 @@ import { MessageChannel, Worker } from "node:worker_threads";
 import { type Call, type CallOptions, type Reply, requireSuccess } from "../../wasm/call.ts";
 import { type ChatkeepError, messageOf, unavailable } from "../../wasm/error.ts";
 import { Caller } from "../caller.ts";
-import { newId } from "../id.ts";
 import type { Answer, Notice } from "../protocol.ts";
 import type { Transport } from "../transport.ts";
-import {
-  type BlobCall,
-  flag,
-  nodePrefix,
-  type Order,
-  type Request,
-  raise,
-  type Setup,
-  type Slice,
-} from "./protocol.ts";
+import { newClientId } from "./clients.ts";
+import { type BlobCall, flag, type Order, type Request, raise, type Setup, type Slice } from "./protocol.ts";
 
 /** How long an exiting process waits for the log to be moved into the database. Nothing is lost if it is not. */
 const exitWaitMs = 2000;
@@ -47,12 +38,14 @@ export class StoreThread {
   /** Resolves when it has let the file go. */
   readonly ended: Promise<unknown>;
 
-  constructor(module: WebAssembly.Module, path?: string) {
+  constructor(path?: string) {
     const { port1: slices, port2 } = new MessageChannel();
     this.#worker = new Worker(new URL("./node-thread.js", import.meta.url), {
-      workerData: { module, path, slices: port2, flags: this.#flags } satisfies Setup,
+      workerData: { path, slices: port2, flags: this.#flags } satisfies Setup,
       transferList: [port2],
-      execArgv: [], // the app's may not suit a thread, as --input-type does not
+      // The app's options may not suit a thread, as --input-type does not. Node 22 warns of its own SQLite.
+      execArgv: ["--disable-warning=ExperimentalWarning"],
+      trackUnmanagedFds: process.platform === "win32", // see closeUnlessLocked in plain.ts
     });
     this.ended = new Promise((resolve) => this.#worker.once("exit", resolve));
     this.#worker.on("message", ({ client, notice }) => this.#receive(client, notice));
@@ -71,13 +64,16 @@ export class StoreThread {
     if (running.add(this).size === 1) process.on("exit", closeAtExit);
   }
 
-  async join(passphrase?: string): Promise<Transport> {
-    const client = nodePrefix + newId();
+  /** The thread starts while the module is still being compiled. */
+  async join(compiling: Promise<WebAssembly.Module>, passphrase?: string): Promise<Transport> {
+    const client = newClientId();
     const caller = new Caller(client);
     this.#members.set(client, { caller });
     this.#clients++;
     try {
-      await this.#order(client, { op: "join", passphrase });
+      const module = await compiling;
+      if (this.#failure) throw this.#failure;
+      await this.#order(client, { op: "join", module, passphrase });
     } catch (error) {
       await this.#leave(client);
       throw error;

@@ -45,7 +45,7 @@ export class Server {
     this.#store = store;
     this.#formats = formats;
     store.open();
-    this.#tend();
+    this.tend();
   }
 
   answer(client: Client, question: Question): void {
@@ -67,7 +67,7 @@ export class Server {
     client.gone = true;
     this.#listeners.delete(client);
     this.request("POST", `/api/clients/${encodeURIComponent(id)}/detach`);
-    this.#announce();
+    this.announce();
     this.#schedule();
     for (const { job } of client.jobs.values()) this.#store.abandon(job);
   }
@@ -115,7 +115,7 @@ export class Server {
 
   #deliver(client: Client, question: Question, step?: Step): void {
     if (step && !client.gone) client.notify({ ...step, id: question.id });
-    if (question.op === "call" ? question.call.method !== "GET" : question.op === "next") this.#announce();
+    if (question.op === "call" ? question.call.method !== "GET" : question.op === "next") this.announce();
     this.#schedule();
   }
 
@@ -179,7 +179,8 @@ export class Server {
     return step;
   }
 
-  #announce(): void {
+  /** Tells the listeners what has changed. A host whose file other processes share calls this and `tend` now and then. */
+  announce(): void {
     if (this.#listeners.size === 0) return;
     const since = this.#position;
     const news = this.request<Change>(
@@ -193,10 +194,11 @@ export class Server {
     for (const listener of this.#listeners) listener.notify({ change });
   }
 
-  #tend(): void {
+  tend(): void {
     this.#scheduled = 0;
+    clearTimeout(this.#timer);
     this.#store.tend();
-    this.#announce();
+    this.announce();
     this.#schedule();
   }
 
@@ -206,6 +208,6 @@ export class Server {
     this.#scheduled = due;
     clearTimeout(this.#timer);
     if (due !== 0)
-      this.#timer = setTimeout(() => this.#tend(), Math.min(Math.max(due - Date.now(), 0), longestTimerMs));
+      this.#timer = setTimeout(() => this.tend(), Math.min(Math.max(due - Date.now(), 0), longestTimerMs));
   }
 }

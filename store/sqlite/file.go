@@ -4,7 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 )
+
+// BusyTimeout is how long a call waits for another process to finish writing.
+const BusyTimeout = 30 * time.Second
+
+// FlushDrive has macOS flush the drive's own cache, as a plain fsync does on other systems. It covers
+// checkpoints as well as commits: https://sqlite.org/pragma.html#pragma_checkpoint_fullfsync.
+const FlushDrive = `PRAGMA fullfsync = ON`
 
 // Querier is the part of [Conn] that [File] and [Managed] build on.
 type Querier interface {
@@ -215,9 +223,12 @@ func (f *File) emptyLog() error {
 	return err
 }
 
+// EmptyLog is the statement that waits for other processes, copies the whole log and cuts it to nothing.
+const EmptyLog = `PRAGMA wal_checkpoint(TRUNCATE)`
+
 func (f *File) checkpoint() error {
 	f.trusted = 0
-	blocked, err := number(f.q, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	blocked, err := number(f.q, EmptyLog)
 	if err == nil && blocked != 0 {
 		return fmt.Errorf("%w: another process is reading the log", ErrBusy)
 	}

@@ -47,3 +47,12 @@ func (f *File) Rebuild() error {
 	f.refill()
 	return err
 }
+
+// RebuildOnDisk is [File.Rebuild] with the copy in a temporary file, so that it need not fit in memory.
+// The file has no name, and is encrypted if the database is.
+func (f *File) RebuildOnDisk() error {
+	if err := run(f.q, `PRAGMA temp_store = FILE`); err != nil {
+		return err
+	}
+	return errors.Join(f.Rebuild(), run(f.q, `PRAGMA temp_store = MEMORY`))
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/vfs"
 
+	"github.com/chatkeep/chatkeep/internal/lent"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 	"github.com/chatkeep/chatkeep/store/sqlite/native"
 	"github.com/chatkeep/chatkeep/store/sqlite/seal"
@@ -44,14 +45,14 @@ func Open() (sqlite.Conn, error) {
 	if err := db.Exec(`SELECT substr(zeroblob(36 << 20), 1, 1)`); err != nil {
 		return nil, errors.Join(native.Classify(err), db.Close())
 	}
-	if hostGrowsInPlace(store) > 0 {
+	if lent.Database.GrowsInPlace() {
 		conn, err := native.AdoptWithRoom(db, true, inPlace{})
 		if err != nil {
 			return nil, err
 		}
 		return private{conn, conn.(sqlite.Rebuilder), conn.(sqlite.Encrypter)}, nil
 	}
-	return native.AdoptWithBallast(db, true, reserveFile)
+	return native.AdoptWithBallast(db, true, lent.Reserve)
 }
 
 // private is a browser's connection. Nobody can copy its file, so it is no [sqlite.Checkpointer].
@@ -112,7 +113,7 @@ func connect(database file) (*sqlite3.Conn, error) {
 	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxHeapBytes), name)
 	if err == nil {
 		// A log that is part of the reserve stays when the database is closed.
-		_, err = db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, hostGrowsInPlace(database) > 0)
+		_, err = db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, lent.File(database).GrowsInPlace())
 	}
 	return db, native.Classify(err)
 }
@@ -120,9 +121,9 @@ func connect(database file) (*sqlite3.Conn, error) {
 func uri(database file) (string, error) {
 	name := "file:" + names[database] + "?_pragma=locking_mode(exclusive)"
 	var key [len(seal.Secrets{}.Key)]byte
-	if size, err := result(hostKey(database, address(key[:]), uint32(len(key)))); err != nil {
+	if encrypted, err := lent.File(database).Key(key[:]); err != nil {
 		return "", err
-	} else if size == 0 {
+	} else if !encrypted {
 		return name + "&vfs=plain", seal.RefuseSealed(database)
 	}
 	return name + "&vfs=encrypted&hexkey=" + hex.EncodeToString(key[:]), nil

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/chatkeep/chatkeep/store/sqlite"
@@ -49,9 +48,9 @@ func onDisk(path string, use func(vfs.File) error) error {
 	if err != nil {
 		return err
 	}
-	file, err := db.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
+	file, err := databaseFile(db)
 	if err == nil {
-		err = use(file.(vfs.File))
+		err = use(file)
 	}
 	return errors.Join(Classify(err), db.Close())
 }

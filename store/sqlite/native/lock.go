@@ -15,14 +15,20 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ncruces/go-sqlite3"
+
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
-// Node can neither take nor see SQLite's locks. So whoever opens a database first creates a lock file beside
-// it, and only then looks for the lock files of others: of two that start together, at least one sees the
-// other. A lock file is a pipe that its process reads, .NAME.ID.native-lock, or, since Node cannot make a
-// pipe, a listening socket, .NAME.ID.node-lock. Either refuses callers from the moment that its process
-// ends, however it ends. client/node/lock.ts is the other half.
+// SQLite's own locks are all that a plain database needs. For an encrypted one Node has an engine that can
+// neither take nor see them. So whoever opens an encrypted database first creates a lock file beside it, and
+// only then looks for the lock files of others: of two that start together, at least one sees the other.
+//
+//   - .NAME.ID.native-lock is an empty file, on which its process holds SQLite's read lock.
+//   - .NAME.ID.node-lock is a listening socket. A lock on a file would end as soon as the app read that file.
+//
+// Either is seen to be dead from the moment that its process ends, however it ends. Release 0.1.0 made lock
+// files for plain databases too, and its native one is a pipe. client/node/lock.ts is the other half.
 const (
 	nativeSuffix = ".native-lock"
 	nodeSuffix   = ".node-lock"
@@ -33,23 +39,31 @@ const (
 	longestPause = 640 * time.Millisecond
 )
 
-var errHeldByNode = fmt.Errorf("%w: a Node process has it open, and Node cannot share a file; "+
-	"close the store there, or stop that process", sqlite.ErrBusy)
+var (
+	errHeldByNode = fmt.Errorf("%w: a Node process has it open, and Node shares no file that is encrypted or "+
+		"that chatkeep 0.1 has opened; close the store there, or stop that process", sqlite.ErrBusy)
+	errHeldByOlder = fmt.Errorf("%w: chatkeep 0.1 has it open, and could not read it after this release; "+
+		"stop that process", sqlite.ErrBusy)
+)
 
-// announce keeps Node away from the database at path until release is called, or fails if Node has it.
-func announce(path string) (release func(), err error) {
+// announce fails if a process that cannot share the database at path has it open.
+// It keeps Node away from an encrypted one until release is called.
+func announce(path string, encrypted bool) (release func(), err error) {
 	database, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	release, err = createLockFile(path, database)
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EROFS) {
-		release = func() {} // a folder that takes no pipe takes no socket, so Node opens nothing in it
-	} else if err != nil {
-		return nil, Classify(err)
+	release = func() {}
+	if encrypted {
+		// A folder that takes no file takes no socket, so Node opens nothing encrypted in it.
+		if held, err := createLockFile(path, database); err == nil {
+			release = held
+		} else if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, unix.EROFS) {
+			return nil, Classify(err)
+		}
 	}
 	for pause := 10 * time.Millisecond; ; pause *= 2 {
-		if err = lookForNode(filepath.Dir(path), database); err == nil {
+		if err = lookForHolder(filepath.Dir(path), database); err == nil {
 			return release, nil
 		} else if !errors.Is(err, errHeldByNode) || pause > longestPause {
 			release()
@@ -62,30 +76,42 @@ func announce(path string) (release func(), err error) {
 func createLockFile(path string, database fs.FileInfo) (release func(), err error) {
 	folder, name := filepath.Split(path)
 	id := rand.Text()[:idLength]
-	// It gets its name once it has a reader, since until then it would pass for a dead process's.
+	// It gets its name once it is locked, since until then it would pass for a dead process's.
 	temporary, lockFile := folder+".chatkeep-"+id, folder+"."+name+"."+id+nativeSuffix
-	if err := unix.Mkfifo(temporary, 0o600); err != nil {
-		return nil, &fs.PathError{Op: "mkfifo", Path: temporary, Err: err}
+	if err := os.WriteFile(temporary, nil, 0o600); err != nil {
+		return nil, err
 	}
-	pipe, err := os.OpenFile(temporary, os.O_RDONLY|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, errors.Join(err, os.Remove(temporary))
-	}
-	// Whoever may write the database may test the lock file, even one that root has left. A reader would hang.
+	// Whoever may write the database may test the lock file, even one that root has left.
 	owner := database.Sys().(*syscall.Stat_t)
-	_ = pipe.Chown(int(owner.Uid), int(owner.Gid))
-	_ = pipe.Chmod(database.Mode()&0o222 | 0o200)
-	if err := os.Rename(temporary, lockFile); err != nil {
-		return nil, errors.Join(err, pipe.Close(), os.Remove(temporary))
+	_ = os.Chown(temporary, int(owner.Uid), int(owner.Gid))
+	_ = os.Chmod(temporary, database.Mode().Perm()|0o600)
+	db, err := lockWith(temporary, `BEGIN; SELECT 1 FROM sqlite_schema`)
+	if err == nil {
+		err = os.Rename(temporary, lockFile)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close(), os.Remove(temporary))
 	}
 	return func() {
 		_ = os.Remove(lockFile) // or the next to open the database will
-		_ = pipe.Close()
+		_ = db.Close()
 	}, nil
 }
 
-// lookForNode also removes the lock files of processes that have ended.
-func lookForNode(folder string, database fs.FileInfo) error {
+// lockWith opens a lock file as an empty database, and runs sql to take a lock. Close the result in any case.
+func lockWith(path, sql string) (*sqlite3.Conn, error) {
+	db, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE)
+	if err == nil {
+		err = db.BusyTimeout(0)
+	}
+	if err == nil {
+		err = db.Exec(sql)
+	}
+	return db, err
+}
+
+// lookForHolder also removes the lock files of processes that have ended.
+func lookForHolder(folder string, database fs.FileInfo) error {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return err
@@ -101,17 +127,29 @@ func lookForNode(folder string, database fs.FileInfo) error {
 		if err != nil || !os.SameFile(named, database) {
 			continue
 		}
-		lockFile, call := filepath.Join(folder, entry.Name()), callPipe
-		if suffix == nodeSuffix {
-			call = callSocket
+		lockFile := filepath.Join(folder, entry.Name())
+		var dead bool
+		var held error // stays nil for a process that shares the file with this one
+		switch {
+		case suffix == nodeSuffix:
+			dead, held = errors.Is(callSocket(lockFile), unix.ECONNREFUSED), errHeldByNode
+		case entry.Type() == fs.ModeNamedPipe:
+			dead, held = errors.Is(callPipe(lockFile), unix.ENXIO), errHeldByOlder
+		default:
+			dead = isUnlocked(lockFile)
 		}
-		if err := call(lockFile); errors.Is(err, unix.ENXIO) || errors.Is(err, unix.ECONNREFUSED) {
+		if dead {
 			_ = os.Remove(lockFile)
-		} else if _, gone := os.Lstat(lockFile); suffix == nodeSuffix && !errors.Is(gone, fs.ErrNotExist) {
-			return errors.Join(errHeldByNode, err)
+		} else if _, gone := os.Lstat(lockFile); held != nil && !errors.Is(gone, fs.ErrNotExist) {
+			return held
 		}
 	}
 	return nil
+}
+
+func isUnlocked(path string) bool {
+	db, err := lockWith(path, `PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`)
+	return errors.Join(err, db.Close()) == nil
 }
 
 func callPipe(path string) error {

@@ -2,5 +2,5 @@
 
 package native
 
-// announce has nothing to do. On Windows, Node opens a database in a mode that shares it with nobody.
-func announce(string) (release func(), err error) { return func() {}, nil }
+// announce has nothing to do. On Windows, Node opens an encrypted database in a mode that shares it with nobody.
+func announce(string, bool) (release func(), err error) { return func() {}, nil }

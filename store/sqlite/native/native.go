@@ -22,11 +22,8 @@ import (
 // Memory is the path of a database that lives only as long as its connection.
 const Memory = ":memory:"
 
-// busyTimeout is how long a call waits for another process to finish writing.
-const busyTimeout = 30 * time.Second
-
 // Open opens the database at path, and creates it, readable by its owner only, if there is none.
-// Any number of processes may have it open, unless Node has. Its [Ballast] is the file path + "-reserve".
+// Any number of processes may have it open. Its [Ballast] is the file path + "-reserve".
 func Open(path string) (sqlite.Conn, error) {
 	if path == Memory {
 		db, err := sqlite3.Open(path)
@@ -53,13 +50,13 @@ func openFile(path, passphrase string) (sqlite.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	release, err := announce(path)
+	release, err := announce(path, passphrase != "")
 	if err != nil {
 		return nil, err
 	}
 	// SQLite does not wait for every lock that two connections need when they set up one new file.
 	c, err := openAnnounced(path, passphrase)
-	for deadline := time.Now().Add(busyTimeout); errors.Is(err, sqlite.ErrBusy) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(sqlite.BusyTimeout); errors.Is(err, sqlite.ErrBusy) && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 		c, err = openAnnounced(path, passphrase)
 	}
@@ -77,16 +74,16 @@ func openAnnounced(path, passphrase string) (*conn, error) {
 		return nil, err
 	}
 	ballast := reserveFile{path + "-reserve"}
-	c, err := open(path, secrets, ballast)
-	// Even to read, SQLite needs space for the file that indexes the log. On a full disk the ballast lends it.
-	held, _ := ballast.Size()
-	for loan := int64(32 << 10); errors.Is(err, sqlite.ErrFull) && loan <= held && ballast.Truncate(held-loan) == nil; loan *= 2 {
-		if c, err = open(path, secrets, ballast); err == nil {
-			c.afterClose = append(c.afterClose, func() { regrow(ballast, held) })
-			return c, nil
-		}
+	var c *conn
+	repay, err := sqlite.OpenWithLoan(ballast, func() (err error) {
+		c, err = open(path, secrets, ballast)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	c.afterClose = append(c.afterClose, repay)
+	return c, nil
 }
 
 func uriOf(system, path string) string {
@@ -123,7 +120,7 @@ func open(path string, secrets *seal.Secrets, ballast Ballast) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := adopt(db, false, reserveSpace{db, ballast})
+	c, err := adopt(db, false, roomIn(ballast, db))
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +143,7 @@ func AdoptWithBallast(db *sqlite3.Conn, exclusive bool, ballast Ballast) (sqlite
 	if ballast == nil {
 		return AdoptWithRoom(db, exclusive, nil)
 	}
-	return AdoptWithRoom(db, exclusive, reserveSpace{db, ballast})
+	return AdoptWithRoom(db, exclusive, roomIn(ballast, db))
 }
 
 // AdoptWithRoom is [Adopt] with a reserve that the caller knows how to hold.
@@ -158,21 +155,17 @@ func AdoptWithRoom(db *sqlite3.Conn, exclusive bool, space sqlite.Room) (sqlite.
 	return c, nil
 }
 
-// flushDrive has macOS flush the drive's own cache, as a plain fsync does on other systems. It covers
-// checkpoints as well as commits: https://sqlite.org/pragma.html#pragma_checkpoint_fullfsync.
-const flushDrive = `PRAGMA fullfsync = ON`
-
 func adopt(db *sqlite3.Conn, exclusive bool, space sqlite.Room) (*conn, error) {
 	c := &conn{db: db, prepared: map[string]*sqlite3.Stmt{}}
-	err := db.BusyTimeout(busyTimeout)
+	err := db.BusyTimeout(sqlite.BusyTimeout)
 	if err == nil {
-		err = Classify(db.Exec(flushDrive))
+		err = Classify(db.Exec(sqlite.FlushDrive))
 	}
 	if err == nil {
 		c.File, err = sqlite.NewFile(c, exclusive, space)
 	}
 	if err == nil {
-		err = c.Query(limitPages, nil, nil)
+		err = c.Query(sqlite.LimitPages, nil, nil)
 	}
 	if err == nil {
 		err = Classify(fts5.Register(db))

@@ -1,68 +1,42 @@
 package native
 
 import (
-	"crypto/rand"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/vfs"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
 // Ballast is a file beside the database that holds its reserve of disk space. Its bytes mean nothing.
 // A [vfs.File] is one.
-type Ballast interface {
-	io.WriterAt
-	Truncate(size int64) error
-	Size() (int64, error)
+type Ballast = sqlite.Ballast
+
+// reserveSpace gives the failures of a [sqlite.BallastRoom] their class.
+type reserveSpace struct{ room sqlite.BallastRoom }
+
+func roomIn(ballast Ballast, db *sqlite3.Conn) reserveSpace {
+	return reserveSpace{sqlite.BallastRoom{Ballast: ballast, DatabaseSize: func() (int64, error) {
+		file, err := databaseFile(db)
+		if err != nil {
+			return 0, err
+		}
+		return file.Size()
+	}}}
 }
 
-// reserveSpace implements [sqlite.Room] with a ballast, which stays when the database is closed and its log is gone.
-type reserveSpace struct {
-	db      *sqlite3.Conn
-	ballast Ballast
-}
+func (r reserveSpace) Hold(database, log int64) error { return Classify(r.room.Hold(database, log)) }
+func (r reserveSpace) Release() error                 { return Classify(r.room.Release()) }
 
-func (r reserveSpace) Hold(database, log int64) error {
-	const slack = 1 << 20
-	file, err := r.db.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
+func databaseFile(db *sqlite3.Conn) (vfs.File, error) {
+	file, err := db.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
 	if err != nil {
-		return Classify(err)
+		return nil, err
 	}
-	written, err := file.(vfs.File).Size()
-	if err != nil {
-		return Classify(err)
-	}
-	held, err := r.ballast.Size()
-	want := log + max(database-written, 0)
-	if err != nil || held >= want && held <= want+slack {
-		return Classify(err)
-	} else if held > want {
-		return Classify(r.ballast.Truncate(want))
-	}
-	return Classify(grow(r.ballast, held, want))
-}
-
-func grow(b Ballast, from, to int64) (err error) {
-	const piece = 128 << 10
-	// A file system that compresses would keep no room for zeros.
-	filler := make([]byte, min(to-from, piece))
-	_, _ = rand.Read(filler) // never fails
-	for ; err == nil && from < to; from += piece {
-		_, err = b.WriteAt(filler[:min(to-from, piece)], from)
-	}
-	return err
-}
-
-func (r reserveSpace) Release() error { return Classify(r.ballast.Truncate(0)) }
-
-// regrow gives a ballast back the size that it had before it lent a connection space to open.
-func regrow(b Ballast, size int64) {
-	if held, err := b.Size(); err == nil && held < size {
-		_ = grow(b, held, size) // the next write asks again
-	}
+	return file.(vfs.File), nil
 }
 
 // reserveFile is made by the first write, so that reading, or opening another program's file, leaves nothing.
@@ -79,8 +53,11 @@ func (b reserveFile) WriteAt(p []byte, offset int64) (int, error) {
 
 func (b reserveFile) Truncate(size int64) error { return unlessMissing(os.Truncate(b.path, size)) }
 
-func (b reserveFile) Size() (int64, error) {
-	info, err := os.Stat(b.path)
+func (b reserveFile) Size() (int64, error) { return sizeOf(b.path) }
+
+// sizeOf gives 0 for a file that is missing.
+func sizeOf(path string) (int64, error) {
+	info, err := os.Stat(path)
 	if err != nil {
 		return 0, unlessMissing(err)
 	}

@@ -1,10 +1,10 @@
 package native
 
 import (
-	"encoding/binary"
-
 	"github.com/ncruces/go-sqlite3/util/vfsutil"
 	"github.com/ncruces/go-sqlite3/vfs"
+
+	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
 // Scrubbing wraps a VFS so that the unused middle of each page reaches the database file as zeros.
@@ -16,9 +16,25 @@ const scrubbingOS = "chatkeep"
 
 func init() { vfs.Register(scrubbingOS, Scrubbing(vfs.Find("os"))) }
 
-// limitPages keeps the first byte of every page number under 2. A page that starts with a number, as an
-// overflow page does, can then never pass for one of a b-tree. The limit is 128 GiB.
-const limitPages = `PRAGMA max_page_count = 33554431`
+// Reclaim implements [sqlite.Conn.Reclaim], and also scrubs the pages that Node has written.
+func (c *conn) Reclaim() error {
+	if err := c.File.Reclaim(); err != nil || !c.shared || c.secrets != nil {
+		return err
+	}
+	if unscrubbed, err := c.Unscrubbed(); err != nil || !unscrubbed {
+		return err
+	}
+	file, err := databaseFile(c.db)
+	if err != nil {
+		return Classify(err)
+	}
+	log := c.db.Filename("main").WAL()
+	return Classify(c.Scrub(rawFile{file}, func() (int64, error) { return sizeOf(log) }))
+}
+
+type rawFile struct{ vfs.File }
+
+func (f rawFile) Flush() error { return f.Sync(vfs.SYNC_FULL) }
 
 type scrubbingVFS struct{ vfs.VFS }
 
@@ -47,30 +63,12 @@ func (f *scrubbingFile) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func (f *scrubbingFile) WriteAt(p []byte, offset int64) (int, error) {
-	if from, to := unallocated(p); from < to && !f.hasReservedBytes {
+	if from, to := sqlite.Unallocated(p); from < to && !f.hasReservedBytes {
 		f.page = append(f.page[:0], p...)
 		clear(f.page[from:to])
 		p = f.page
 	}
 	return f.File.WriteAt(p, offset)
-}
-
-// unallocated returns the range between a page's cell pointers and its cells, if it can have held text.
-// See https://sqlite.org/fileformat.html#b_tree_pages.
-func unallocated(page []byte) (from, to int) {
-	const indexInterior, indexLeaf, tableLeaf = 2, 10, 13
-	if len(page) < 512 {
-		return 0, 0
-	}
-	cells, content := int(binary.BigEndian.Uint16(page[3:])), int(binary.BigEndian.Uint16(page[5:]))
-	switch {
-	case content > len(page):
-	case page[0] == indexLeaf || page[0] == tableLeaf:
-		return 8 + 2*cells, content
-	case page[0] == indexInterior && cells > 0: // a pointer map may start with 2 as well, but then zeros follow
-		return 12 + 2*cells, content
-	}
-	return 0, 0
 }
 
 // The driver looks for these on the outermost file.
