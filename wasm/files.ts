@@ -43,6 +43,8 @@ export interface Lender extends Engine {
   readonly volumes: Volume[];
   /** Closes the host's own SQLite connection to the files, if it has one. */
   disconnect?(): void;
+  /** If other processes share the files, this tells whose drafts are still growing. */
+  readonly processes?: { own: number; isRunning(pid: number): boolean };
 }
 
 /** What a host lends to the module that has SQLite inside. */
@@ -96,6 +98,8 @@ export function fileImports(memory: () => Memory, lent: () => Engine | undefined
     }),
     available: () => lender()?.volumes !== undefined,
     disconnect: on(() => lender()?.disconnect?.()),
+    process_id: () => lender()?.processes?.own ?? 0,
+    is_running: (pid: number) => lender()?.processes?.isRunning(pid) ?? true,
     failure: (out: number, size: number) => encoder.encodeInto(failure, memory().range(out, size)).written,
   };
 }

@@ -14,11 +14,13 @@ export const isNodeClient = (id: string) => id.startsWith(prefix);
 /** It is false where that cannot be known, as for a process in another container. */
 export function hasEnded(id: string): boolean {
   const start = onThisMachine();
-  if (!id.startsWith(start)) return false;
+  return id.startsWith(start) && !isRunning(Number.parseInt(id.slice(start.length), 10));
+}
+
+export function isRunning(pid: number): boolean {
   try {
-    process.kill(Number.parseInt(id.slice(start.length), 10), 0); // sends nothing
-    return false;
+    return process.kill(pid, 0); // sends nothing
   } catch (error) {
-    return Object(error).code === "ESRCH";
+    return Object(error).code !== "ESRCH";
   }
 }

@@ -10,6 +10,7 @@ import { messageOf, unavailable } from "../../wasm/error.ts";
 import type { Lender, Volume } from "../../wasm/files.ts";
 import type { LocalCall } from "../../wasm/instance.ts";
 import { LocalStore, Runtime } from "../../wasm/store.ts";
+import { isRunning } from "./clients.ts";
 import { DiskFiles, identity } from "./disk.ts";
 import { connect, NodeEngine } from "./engine.ts";
 
@@ -109,6 +110,7 @@ export class SharedStore extends LocalStore {
 /** One connection to a file. It lends the files too, for the reserve and for scrubbing. */
 class FileEngine extends NodeEngine implements Lender {
   readonly volumes: Volume[];
+  readonly processes = { own: process.pid, isRunning };
   readonly #path: string;
   readonly #files: DiskFiles;
   readonly #db: DatabaseSync;

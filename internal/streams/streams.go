@@ -2,10 +2,7 @@
 package streams
 
 import (
-	"errors"
 	"maps"
-	"os"
-	"syscall"
 
 	"github.com/chatkeep/chatkeep/internal/jsonpatch"
 	"github.com/chatkeep/chatkeep/internal/sqltx"
@@ -51,7 +48,7 @@ func (t *Tracker) Grew(tx *sqltx.Tx, seq int64, st Stream) {
 		t.share(tx, `DELETE FROM streams WHERE at < ?`, st.At-Timeout)
 	}
 	t.bySeq[seq] = st
-	t.share(tx, `REPLACE INTO streams VALUES (?, ?, ?, ?, ?)`, seq, st.Session, st.Client, st.At, os.Getpid())
+	t.share(tx, `REPLACE INTO streams VALUES (?, ?, ?, ?, ?)`, seq, st.Session, st.Client, st.At, processID())
 }
 
 func (t *Tracker) share(tx *sqltx.Tx, sql string, args ...any) {
@@ -112,13 +109,4 @@ func (t *Tracker) Growing(tx *sqltx.Tx, seq, now int64) bool {
 		}, seq)
 	}
 	return max(now-grewAt, grewAt-now) <= Timeout
-}
-
-func isRunning(pid int) bool {
-	process, err := os.FindProcess(pid)
-	if err != nil {
-		return false
-	}
-	defer process.Release() //nolint:errcheck // it was only looked at
-	return !errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }
