@@ -36,7 +36,7 @@ export class NodeEngine implements Engine {
     const values: SQLInputValue[] = [];
     for (let i = 0; i < args.count; i++) values.push(argument(args, i));
     try {
-      const statement = this.#prepared.get(sql) ?? this.#prepare(sql);
+      const statement = this.#prepared.get(sql) ?? this.#prepare(sql, args.count);
       if (wanted) this.#running = statement.iterate(...values);
       else statement.all(...values); // run() would stop a vacuum at its first page
     } catch (error) {
@@ -82,13 +82,22 @@ export class NodeEngine implements Engine {
     this.#running = this.#waiting = undefined;
   }
 
-  #prepare(sql: string): StatementSync {
-    const statement = this.#db.prepare(sql);
+  #prepare(sql: string, parameters: number): StatementSync {
+    const statement = this.#db.prepare(parameters > 0 ? hideParameters(sql) : sql);
     statement.setReturnArrays(true);
     statement.setReadBigInts(true);
     this.#prepared.set(sql, statement);
     return statement;
   }
+}
+
+/**
+ * Puts a plus, which changes no value, before each parameter. Otherwise some builds of SQLite plan for the values
+ * that are bound, and compile the statement again at every run. Node has no switch for that, as C does:
+ * https://sqlite.org/queryplanner-ng.html#qpstab.
+ */
+export function hideParameters(sql: string): string {
+  return sql.replace(/'[^']*'|"[^"]*"|--.*|\?/g, (token) => (token === "?" ? "+?" : token));
 }
 
 function argument(args: Arguments, index: number): SQLInputValue {
