@@ -15,10 +15,21 @@ export const beside = (file) =>
     .map((name) => name.replace(/\.\w{8}\./, "."))
     .sort();
 
-/** Runs `main(library, argument)`, which must use no outer variable, in a process whose lines `said()` gives. */
-export function inNode(t, main, argument) {
+/**
+ * Runs `main(library, argument)`, which must use no outer variable, in a process whose lines `said()` gives.
+ * `wrapper` is a command that runs Node.
+ */
+export function inNode(t, main, argument, wrapper = []) {
   const source = `await (${main})(await import("chatkeep"), ${JSON.stringify(argument)})`;
-  const child = spawn(process.execPath, [NO_WASM_OPTIMISER, "--input-type=module", "-e", source], {
+  const [program, ...args] = [
+    ...wrapper,
+    process.execPath,
+    NO_WASM_OPTIMISER,
+    "--input-type=module",
+    "-e",
+    source,
+  ];
+  const child = spawn(program, args, {
     cwd: ROOT,
     stdio: ["pipe", "pipe", "inherit"],
   });

@@ -37,7 +37,7 @@ async function openPlain(module: WebAssembly.Module, path: string): Promise<Open
   const server = serve(store, (ids) => (ids.every(hasEnded) || store.isAlone() ? ids : ids.filter(hasEnded)));
   const timers = [
     setInterval(() => server.announce(), announceEveryMs),
-    setInterval(() => server.tend(), tendEveryMs),
+    setInterval(() => store.failedLately || server.tend(), tendEveryMs),
   ];
   return {
     server,

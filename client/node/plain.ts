@@ -6,7 +6,7 @@
 import * as fs from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import type { Step } from "../../wasm/call.ts";
-import { messageOf, unavailable } from "../../wasm/error.ts";
+import { unavailable } from "../../wasm/error.ts";
 import type { Lender, Volume } from "../../wasm/files.ts";
 import type { LocalCall } from "../../wasm/instance.ts";
 import { LocalStore, Runtime } from "../../wasm/store.ts";
@@ -31,7 +31,7 @@ export function memoryStore(module: WebAssembly.Module): LocalStore {
 export class SharedStore extends LocalStore {
   readonly #path: string;
   readonly #current: { engine?: FileEngine };
-  #lastFailure?: string;
+  #failedAt = 0;
 
   constructor(module: WebAssembly.Module, path: string) {
     const current: { engine?: FileEngine } = {};
@@ -62,15 +62,17 @@ export class SharedStore extends LocalStore {
     return this.#write(() => super.next(job));
   }
 
-  /** Upkeep runs every few seconds here, so a failure that lasts is reported once. */
   override tend(): void {
-    let failure: string | undefined;
     this.#dropIfStale();
     super.tend((error) => {
-      failure = messageOf(error);
-      if (failure !== this.#lastFailure) console.error("chatkeep: maintenance failed:", error);
+      this.#failedAt = Date.now();
+      console.error("chatkeep: maintenance failed:", error);
     });
-    this.#lastFailure = failure;
+  }
+
+  /** Upkeep may have failed after a long wait for another process, during which no call is served. */
+  get failedLately(): boolean {
+    return Date.now() - this.#failedAt < 60_000;
   }
 
   override close(): void {
