@@ -119,7 +119,10 @@ async function fillDisk({ open }, folder) {
     assert.throws(() => fs.writeFileSync(`${folder}/other-${others++}`, Buffer.alloc(8 << 20)), {
       code: "ENOSPC",
     });
-  const append = (store) => store.append("large", [{ role: "user", content: "a zeppelin ".repeat(10_000) }]);
+  const append = (store) =>
+    store.append("large", [
+      { role: "user", content: `${crypto.randomUUID()}${".".repeat(400_000)} a zeppelin` },
+    ]);
 
   let store = await open(file);
   for (const id of ["kept", "large"]) await store.createSession({ id });

@@ -1,10 +1,9 @@
-// Node processes, their threads and the command, all on one plain file at once.
+// Node processes and the command, all on one plain file at once.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
-import { Worker } from "node:worker_threads";
 import { connect, open } from "chatkeep";
 import { TOKEN, until } from "./hosts/support.mjs";
 import { beside, command, inNode, newFile, serveFile } from "./node.mjs";
@@ -52,7 +51,9 @@ for (let round = 0; round < Number(process.env.CHATKEEP_SOAK ?? 1); round++) {
     await until("both are writing", () => ["a-5", "b-5"].every((id) => acknowledged.includes(id)));
     for (let i = 0; i < 5; i++) {
       for (const client of [remote, store]) {
-        acknowledged.push((await client.append("s", said("a turn"))).messages[0].id);
+        const id = crypto.randomUUID();
+        await client.append("s", [{ id, role: "user", content: "a turn" }]);
+        acknowledged.push(id);
       }
     }
     await store.createSession({ id: "erased" });
@@ -127,41 +128,36 @@ test("another process's writes are announced and found, and its draft and sessio
   assert.deepEqual(await reapedAfterOpening(), ["s"]);
 });
 
-test("sessions of a process that ran on another machine are detached once nobody else has the file", async (t) => {
+test("a refusal, an erasure and a close leave the app's own connection its lock", async (t) => {
   const file = newFile();
   const first = await open(file);
   await first.createSession({ id: "s" });
-  await first.attach("s", "chatkeep-node-elsewhere:1:id");
-  await inNode(t, async ({ open }, file) => (await open(file)).close(), file).ended;
-  assert.deepEqual((await first.maintain({ reap_after_seconds: 0 })).reaped, []);
   await first.close();
-  assert.deepEqual((await (await opened(t, file)).maintain({ reap_after_seconds: 0 })).reaped, ["s"]);
+  const own = new DatabaseSync(file);
+  t.after(() => own.close());
+  own.exec("SELECT * FROM sessions");
+  await assert.rejects(open(file, { passphrase: "none" }), { code: "not_encrypted" });
+  const store = await open(file);
+  await store.deleteSession("s");
+  await store.purgeSession("s");
+  await store.close();
+  await command(file, ["list"]);
+  assert.ok(existsSync(`${file}-wal`), "the command took itself for the last");
 });
 
-test("an erasure, a refusal and a close in one thread leave another thread its lock", async (t) => {
-  const file = newFile();
-  await (await opened(t, file)).createSession({ id: "s" });
-  const source = `
-    const { open } = await import(${JSON.stringify(import.meta.resolve("chatkeep"))});
-    const file = ${JSON.stringify(file)};
-    await open(file, { passphrase: "none" }).catch(() => {});
-    const store = await open(file);
-    await store.deleteSession("s");
-    await store.purgeSession("s");
-    await store.close();`;
-  await once(new Worker(new URL(`data:text/javascript,${encodeURIComponent(source)}`)), "exit");
-  assert.equal((await command(file, ["list"])).total, 0);
-  assert.ok(existsSync(`${file}-wal`), "the command took itself for the last process");
-});
-
-test("an app that reads its own file, and so drops its lock, still loses no write", async (t) => {
+test("an app that reads its own files, and so drops its locks, still loses no write", async (t) => {
   const file = newFile();
   const store = await opened(t, file);
   await store.createSession({ id: "s" });
   readFileSync(file);
   await command(file, ["list"]);
-  assert.ok(!existsSync(`${file}-wal`), "the lock was not dropped, so this test shows nothing");
-  // This one leaves a write in a new log, which the app's old connection must not remove.
+  await inNode(t, async ({ open }, file) => (await open(file)).close(), file).ended;
+  assert.ok(existsSync(`${file}-wal`), "another process took itself for the last");
+
+  for (const name of readdirSync(dirname(file))) readFileSync(join(dirname(file), name));
+  await command(file, ["list"]);
+  assert.ok(!existsSync(`${file}-wal`), "the locks were not dropped, so this test shows nothing");
+  // This leaves a write in a new log, which the app's old connection must not remove.
   const server = await serveFile(t, file);
   await connect(server.url, { token: TOKEN }).append("s", said("from the command"));
   await server.stop("SIGKILL");

@@ -51,7 +51,13 @@ test("every file and new folder is the owner's alone", async () => {
   const file = join(scratch(), "new/chats.db");
   const store = await open(file);
   await store.createSession();
-  assert.deepEqual(beside(file), ["chats.db", "chats.db-reserve", "chats.db-shm", "chats.db-wal"]);
+  assert.deepEqual(beside(file), [
+    ".chats.db.native-lock",
+    "chats.db",
+    "chats.db-reserve",
+    "chats.db-shm",
+    "chats.db-wal",
+  ]);
   for (const name of [".", ...readdirSync(dirname(file))]) {
     assert.equal(statSync(join(dirname(file), name)).mode & 0o077, 0, name);
   }

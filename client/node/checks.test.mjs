@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { hideParameters } from "./engine.ts";
+import { hideParameters, NodeEngine } from "./engine.ts";
 import { requireRecentNode } from "./version.ts";
 
 test("an older Node or SQLite is refused with what to install", () => {
@@ -27,4 +27,19 @@ test("only parameters get a plus", () => {
     hideParameters(`SELECT 'it''s ?', "?" -- who's there?\nWHERE a = ? AND b > ?12 LIMIT +?`),
     `SELECT 'it''s ?', "?" -- who's there?\nWHERE a = +? AND b > +?12 LIMIT ++?`,
   );
+});
+
+test("a failed write counts as a full disk only if there is no room", () => {
+  const [failedWrite, full] = [778, 13];
+  const db = {
+    prepare() {
+      throw Object.assign(new Error("disk I/O error"), { errcode: failedWrite });
+    },
+  };
+  for (const [outOfSpace, code] of [
+    [true, full],
+    [false, failedWrite],
+  ]) {
+    assert.throws(() => new NodeEngine(db, () => outOfSpace).start("COMMIT", { count: 0 }, false), { code });
+  }
 });

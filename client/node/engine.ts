@@ -13,6 +13,8 @@ import {
 
 /** SQLITE_IOERR_SHMSIZE: the file that indexes the log could not grow. */
 const noRoomForLogIndex = 4874;
+/** SQLITE_IOERR_WRITE and SQLITE_IOERR_FSYNC, which SQLite also gives when a user's disk quota is used up. */
+const failedWrites = [778, 1034];
 
 /** Connects with SQLite's own defaults where Node's differ. Rebuilding a damaged file edits the schema. */
 export function connect(path: string): DatabaseSync {
@@ -22,13 +24,16 @@ export function connect(path: string): DatabaseSync {
 /** A database on Node's own SQLite, with every statement kept prepared. */
 export class NodeEngine implements Engine {
   readonly #db: DatabaseSync;
+  readonly #isOutOfSpace: () => boolean;
   readonly #prepared = new Map<string, StatementSync>();
   /** The rows of the statement that is running, and one that has been read but not yet written. */
   #running?: Iterator<unknown>;
   #waiting?: SQLOutputValue[];
 
-  constructor(db: DatabaseSync) {
+  /** `isOutOfSpace` tells whether a write that has just failed found no room. */
+  constructor(db: DatabaseSync, isOutOfSpace = () => false) {
     this.#db = db;
+    this.#isOutOfSpace = isOutOfSpace;
   }
 
   start(sql: string, args: Arguments, wanted: boolean): void {
@@ -40,7 +45,7 @@ export class NodeEngine implements Engine {
       if (wanted) this.#running = statement.iterate(...values);
       else statement.all(...values); // run() would stop a vacuum at its first page
     } catch (error) {
-      throw withCode(error);
+      throw this.#withCode(error);
     }
   }
 
@@ -73,8 +78,15 @@ export class NodeEngine implements Engine {
       return undefined;
     } catch (error) {
       this.#finish();
-      throw withCode(error);
+      throw this.#withCode(error);
     }
+  }
+
+  #withCode(error: unknown): unknown {
+    const code = codeOf(error);
+    if (code === undefined) return error;
+    const full = code === noRoomForLogIndex || (failedWrites.includes(code) && this.#isOutOfSpace());
+    return new SqliteError(full ? resultCodes.FULL : code, (error as Error).message);
   }
 
   #finish(): void {
@@ -118,10 +130,4 @@ function argument(args: Arguments, index: number): SQLInputValue {
 /** Gives SQLite's result code of a failure, if it has one. */
 export function codeOf(error: unknown): number | undefined {
   return Object(error).errcode;
-}
-
-function withCode(error: unknown): unknown {
-  const code = codeOf(error);
-  if (code === undefined) return error;
-  return new SqliteError(code === noRoomForLogIndex ? resultCodes.FULL : code, (error as Error).message);
 }

@@ -8,7 +8,8 @@ import { Client, done } from "../thread/server.ts";
 import { type Opened, open } from "./opened.ts";
 import { type BlobCall, flag, type Order, type Request, raise, type Setup, type Slice } from "./protocol.ts";
 
-const { path, slices, flags }: Setup = workerData;
+const setup: Setup = workerData;
+const { slices, flags } = setup;
 const app = parentPort as MessagePort;
 const clients = new Map<string, Client>();
 let opened: Opened | undefined;
@@ -39,7 +40,7 @@ async function execute(order: Question<Order>): Promise<void> {
   switch (order.op) {
     case "join":
       if (opened) opened.admit(order.passphrase);
-      else opened = await open(order.module, path, order.passphrase);
+      else opened = await open(setup, order.module, order.passphrase);
       clients.set(order.client, new Client((notice) => notify(order.client, notice)));
       return;
     case "leave":

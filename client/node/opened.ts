@@ -4,11 +4,11 @@ import { EmbeddedStore, unlock } from "../../wasm/embedded.ts";
 import { ChatkeepError } from "../../wasm/error.ts";
 import type { LocalStore } from "../../wasm/store.ts";
 import { Client, Server } from "../thread/server.ts";
-import { hasEnded, isNodeClient } from "./clients.ts";
 import { DiskFiles } from "./disk.ts";
 import { kindOf } from "./header.ts";
-import { lock, refuseIfHeld } from "./lock.ts";
+import { lockAlone, lockShared, sharers } from "./lock.ts";
 import { memoryStore, SharedStore } from "./plain.ts";
+import { nodePrefix, type Setup } from "./protocol.ts";
 
 /** How soon a listener hears of another process's write, and upkeep finds work that one has left. As in package server. */
 const announceEveryMs = 250;
@@ -21,29 +21,52 @@ export interface Opened {
   close(): void;
 }
 
-/** Without a path the store is in memory. With a passphrase, `module` is the one that has SQLite inside. */
-export async function open(module: WebAssembly.Module, path?: string, passphrase?: string): Promise<Opened> {
+/** With a passphrase, `module` is the one that has SQLite inside. */
+export async function open(
+  { id, path }: Setup,
+  module: WebAssembly.Module,
+  passphrase?: string,
+): Promise<Opened> {
   if (path === undefined) {
     const server = new Server(memoryStore(module));
     return { server, admit() {}, close: () => server.close() };
   }
-  return passphrase === undefined ? openPlain(module, path) : openEncrypted(module, path, passphrase);
+  const kind = kindOf(path);
+  if (kind) requireKind(path, kind, passphrase);
+  if (passphrase === undefined)
+    return holding(await lockShared(path, id), () => servePlain(module, path, id));
+  const files = new DiskFiles(path);
+  return holding(await lockAlone(path, id, files), () => serveEncrypted(module, path, files, passphrase));
 }
 
-async function openPlain(module: WebAssembly.Module, path: string): Promise<Opened> {
-  if (kindOf(path) === "encrypted") throw needsPassphrase(path);
-  await refuseIfHeld(path);
+/** Starts a store, and lets its lock go when it closes or fails to start. */
+function holding(release: () => void, start: () => Opened): Opened {
+  try {
+    const opened = start();
+    const close = () => {
+      try {
+        opened.close();
+      } finally {
+        release();
+      }
+    };
+    return { ...opened, close };
+  } catch (error) {
+    release();
+    throw error;
+  }
+}
+
+function servePlain(module: WebAssembly.Module, path: string, id: string): Opened {
   const store = new SharedStore(module, path);
-  const server = serve(store, (ids) => (ids.every(hasEnded) || store.isAlone() ? ids : ids.filter(hasEnded)));
+  const server = serve(store, () => sharers(path, id));
   const timers = [
     setInterval(() => server.announce(), announceEveryMs),
     setInterval(() => store.failedLately || server.tend(), tendEveryMs),
   ];
   return {
     server,
-    admit(passphrase) {
-      if (passphrase !== undefined) throw notEncrypted(path);
-    },
+    admit: (passphrase) => requireKind(path, "plain", passphrase),
     close() {
       timers.forEach(clearInterval);
       server.close();
@@ -51,45 +74,41 @@ async function openPlain(module: WebAssembly.Module, path: string): Promise<Open
   };
 }
 
-async function openEncrypted(module: WebAssembly.Module, path: string, passphrase: string): Promise<Opened> {
-  if (kindOf(path) === "plain") throw notEncrypted(path);
-  const files = new DiskFiles(path);
-  const release = await lock(path, files);
-  try {
-    const { key } = unlock(module, files, passphrase);
-    const server = serve(new EmbeddedStore(module, { files, key }), (ids) => ids);
-    return {
-      server,
-      admit(passphrase) {
-        if (passphrase === undefined) throw needsPassphrase(path);
-        unlock(module, files, passphrase);
-      },
-      close() {
-        try {
-          server.close();
-        } finally {
-          release();
-        }
-      },
-    };
-  } catch (error) {
-    release();
-    throw error;
-  }
+function serveEncrypted(
+  module: WebAssembly.Module,
+  path: string,
+  files: DiskFiles,
+  passphrase: string,
+): Opened {
+  const { key } = unlock(module, files, passphrase);
+  const server = serve(new EmbeddedStore(module, { files, key }), () => []);
+  return {
+    server,
+    admit(given) {
+      requireKind(path, "encrypted", given);
+      unlock(module, files, given as string);
+    },
+    close: () => server.close(),
+  };
 }
 
-/** Also detaches the clients that `gone` picks from Node's, whose processes were killed. */
-function serve(store: LocalStore, gone: (ids: string[]) => string[]): Server {
+/** Also detaches the clients of Node processes that were killed. `others` gives the threads that still have the file. */
+function serve(store: LocalStore, others: () => string[]): Server {
   const server = new Server(store);
   const clients = server.request<{ clients: string[] }>("GET", "/api/clients")?.clients ?? [];
-  for (const id of gone(clients.filter(isNodeClient))) server.disconnect(id, new Client(() => {}));
+  const live = others().map((id) => `${nodePrefix}${id}-`);
+  for (const client of clients) {
+    const gone = client.startsWith(nodePrefix) && !live.some((start) => client.startsWith(start));
+    if (gone) server.disconnect(client, new Client(() => {}));
+  }
   return server;
 }
 
-function needsPassphrase(path: string): ChatkeepError {
-  return new ChatkeepError(401, "needs_passphrase", `${path} is encrypted; give its passphrase`);
-}
-
-function notEncrypted(path: string): ChatkeepError {
-  return new ChatkeepError(409, "not_encrypted", `${path} is not encrypted; open it without a passphrase`);
+function requireKind(path: string, kind: "plain" | "encrypted", passphrase?: string): void {
+  if (kind === "encrypted" && passphrase === undefined) {
+    throw new ChatkeepError(401, "needs_passphrase", `${path} is encrypted; give its passphrase`);
+  }
+  if (kind === "plain" && passphrase !== undefined) {
+    throw new ChatkeepError(409, "not_encrypted", `${path} is not encrypted; open it without a passphrase`);
+  }
 }

@@ -6,11 +6,10 @@
 import * as fs from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import type { Step } from "../../wasm/call.ts";
-import { unavailable } from "../../wasm/error.ts";
+import { isFull, unavailable } from "../../wasm/error.ts";
 import type { Lender, Volume } from "../../wasm/files.ts";
 import type { LocalCall } from "../../wasm/instance.ts";
 import { LocalStore, Runtime } from "../../wasm/store.ts";
-import { isRunning } from "./clients.ts";
 import { DiskFiles, identity } from "./disk.ts";
 import { connect, NodeEngine } from "./engine.ts";
 
@@ -24,12 +23,11 @@ export function memoryStore(module: WebAssembly.Module): LocalStore {
 /**
  * A store in a file that other processes may have open.
  *
- * An app that reads or copies the file drops this process's lock. Another process may then take itself for the
- * last one, and remove the log as it closes. So each call first makes sure that the log is still there, and a
- * write is acknowledged only if it is there afterwards.
+ * An app that reads or copies the files drops this process's locks. Another process may then take itself for the
+ * last one, and remove the log as it closes. The lock file prevents that only while it is left unread. So each call
+ * first makes sure that the log is still there, and a write is acknowledged only if it is there afterwards.
  */
 export class SharedStore extends LocalStore {
-  readonly #path: string;
   readonly #current: { engine?: FileEngine };
   #failedAt = 0;
 
@@ -39,7 +37,6 @@ export class SharedStore extends LocalStore {
       current.engine = new FileEngine(path);
       return current.engine;
     });
-    this.#path = path;
     this.#current = current;
   }
 
@@ -83,18 +80,6 @@ export class SharedStore extends LocalStore {
     }
   }
 
-  /** Whether no other connection has the file open. It closes the store to find out, and the next call opens it. */
-  isAlone(): boolean {
-    try {
-      this.close();
-      using db = connect(this.#path);
-      db.exec("PRAGMA fullfsync = ON; PRAGMA locking_mode = EXCLUSIVE; PRAGMA schema_version");
-      return true;
-    } catch {
-      return false;
-    }
-  }
-
   #write(run: () => Step): Step {
     this.#dropIfStale();
     const step = run();
@@ -122,7 +107,7 @@ class FileEngine extends NodeEngine implements Lender {
   constructor(path: string) {
     const files = new DiskFiles(path, (descriptor) => closeUnlessLocked(path, descriptor));
     const db = connect(path);
-    super(db);
+    super(db, () => isOutOfSpace(files));
     this.volumes = [{ files }];
     this.#path = path;
     this.#files = files;
@@ -140,7 +125,7 @@ class FileEngine extends NodeEngine implements Lender {
   disconnect(): void {
     if (!this.#db.isOpen) return;
     // The last connection to close removes whatever has the log's name, which may by now be another process's log.
-    using _reader = this.hasLostLog() ? readerOf(this.#path) : undefined;
+    using _last = this.hasLostLog() ? readerOf(this.#path) : undefined;
     this.#db.close();
   }
 
@@ -152,6 +137,21 @@ class FileEngine extends NodeEngine implements Lender {
       this.#log = undefined;
       this.#files.close();
     }
+  }
+}
+
+/** Tries to make the reserve a little longer, since Node does not say why SQLite could not write. */
+function isOutOfSpace(files: DiskFiles): boolean {
+  try {
+    const size = files.size("-reserve");
+    try {
+      files.write("-reserve", crypto.getRandomValues(new Uint8Array(64 << 10)), size);
+    } finally {
+      files.truncate("-reserve", size);
+    }
+    return false;
+  } catch (error) {
+    return isFull(error);
   }
 }
 
@@ -179,5 +179,13 @@ function isOpenHere(path: string): boolean {
     return fs.readdirSync("/dev/fd").some((descriptor) => identity(Number(descriptor)) === wanted);
   } catch {
     return true;
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0); // sends nothing
+  } catch (error) {
+    return Object(error).code !== "ESRCH";
   }
 }

@@ -5,6 +5,8 @@ import type { Call } from "../../wasm/call.ts";
 import type { Ask, Question } from "../protocol.ts";
 
 export interface Setup {
+  /** Eight letters or digits, which name the thread in its lock file and in the ids of its clients. */
+  id: string;
   /** Without one the store is in memory. */
   path?: string;
   /** Carries a {@link Slice} one way, and its bytes, or null, the other. */
@@ -32,6 +34,9 @@ export type Request = Question<Ask | Order>;
 export interface BlobCall extends Call {
   blob?: { id: number; size: number };
 }
+
+/** Tells the ids of Node's clients from those that an app gives its own. The id of their thread follows. */
+export const nodePrefix = "chatkeep-node-";
 
 export function raise(flags: Int32Array, which: number): void {
   Atomics.store(flags, which, 1);

@@ -2,10 +2,19 @@ import { MessageChannel, Worker } from "node:worker_threads";
 import { type Call, type CallOptions, type Reply, requireSuccess } from "../../wasm/call.ts";
 import { type ChatkeepError, messageOf, unavailable } from "../../wasm/error.ts";
 import { Caller } from "../caller.ts";
+import { newId } from "../id.ts";
 import type { Answer, Notice } from "../protocol.ts";
 import type { Transport } from "../transport.ts";
-import { newClientId } from "./clients.ts";
-import { type BlobCall, flag, type Order, type Request, raise, type Setup, type Slice } from "./protocol.ts";
+import {
+  type BlobCall,
+  flag,
+  nodePrefix,
+  type Order,
+  type Request,
+  raise,
+  type Setup,
+  type Slice,
+} from "./protocol.ts";
 
 /** How long an exiting process waits for the log to be moved into the database. Nothing is lost if it is not. */
 const exitWaitMs = 2000;
@@ -25,6 +34,7 @@ const closeAtExit = () => {
 
 /** The app's end of a store's thread. It lasts while it has a client, and keeps the process alive only during a call. */
 export class StoreThread {
+  readonly #id = crypto.randomUUID().slice(0, 8);
   readonly #worker: Worker;
   readonly #flags = new Int32Array(new SharedArrayBuffer(8));
   readonly #members = new Map<string, Member>();
@@ -41,7 +51,7 @@ export class StoreThread {
   constructor(path?: string) {
     const { port1: slices, port2 } = new MessageChannel();
     this.#worker = new Worker(new URL("./node-thread.js", import.meta.url), {
-      workerData: { path, slices: port2, flags: this.#flags } satisfies Setup,
+      workerData: { id: this.#id, path, slices: port2, flags: this.#flags } satisfies Setup,
       transferList: [port2],
       // The app's options may not suit a thread, as --input-type does not. Node 22 warns of its own SQLite.
       execArgv: ["--disable-warning=ExperimentalWarning"],
@@ -66,7 +76,7 @@ export class StoreThread {
 
   /** The thread starts while the module is still being compiled. */
   async join(compiling: Promise<WebAssembly.Module>, passphrase?: string): Promise<Transport> {
-    const client = newClientId();
+    const client = `${nodePrefix}${this.#id}-${newId()}`;
     const caller = new Caller(client);
     this.#members.set(client, { caller });
     this.#clients++;

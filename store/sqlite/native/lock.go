@@ -20,15 +20,19 @@ import (
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
-// SQLite's own locks are all that a plain database needs. For an encrypted one Node has an engine that can
-// neither take nor see them. So whoever opens an encrypted database first creates a lock file beside it, and
-// only then looks for the lock files of others: of two that start together, at least one sees the other.
+// Between native processes, SQLite's own locks are enough. Node needs more, for two reasons: its engine for an
+// encrypted database can neither take nor see those locks, and its locks on a plain one end as soon as the app
+// reads or copies the file. So there are lock files beside a database:
 //
-//   - .NAME.ID.native-lock is an empty file, on which its process holds SQLite's read lock.
-//   - .NAME.ID.node-lock is a listening socket. A lock on a file would end as soon as the app read that file.
+//   - .NAME.ID.native-lock is an empty file, on which its process holds SQLite's read lock. Node makes one for a
+//     plain database, so that this package, as it closes, does not take itself for the last and remove the log.
+//     This package makes one for an encrypted database, to keep Node out.
+//   - .NAME.ID.node-lock is a listening socket, which Node makes for an encrypted database to keep all others out.
+//     No reading or copying can end that.
 //
-// Either is seen to be dead from the moment that its process ends, however it ends. Release 0.1.0 made lock
-// files for plain databases too, and its native one is a pipe. client/node/lock.ts is the other half.
+// A process first makes its own, and only then looks for those of others: of two that start together, at least
+// one sees the other. A lock file is seen to be dead from the moment that its process ends, however it ends.
+// Release 0.1.0 made a pipe or a socket for every database. client/node/lock-files.ts is the other half.
 const (
 	nativeSuffix = ".native-lock"
 	nodeSuffix   = ".node-lock"
@@ -63,7 +67,7 @@ func announce(path string, encrypted bool) (release func(), err error) {
 		}
 	}
 	for pause := 10 * time.Millisecond; ; pause *= 2 {
-		if err = lookForHolder(filepath.Dir(path), database); err == nil {
+		if _, err = lookForOthers(filepath.Dir(path), database); err == nil {
 			return release, nil
 		} else if !errors.Is(err, errHeldByNode) || pause > longestPause {
 			release()
@@ -110,11 +114,22 @@ func lockWith(path, sql string) (*sqlite3.Conn, error) {
 	return db, err
 }
 
-// lookForHolder also removes the lock files of processes that have ended.
-func lookForHolder(folder string, database fs.FileInfo) error {
+// sharedWithNode reports whether a Node process has the plain database at path open.
+func sharedWithNode(path string) bool {
+	database, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	sharers, _ := lookForOthers(filepath.Dir(path), database) // without an answer, SQLite's locks decide
+	return sharers > 0
+}
+
+// lookForOthers counts the live lock files of processes that share the database, and fails at that of one that
+// cannot. It also removes those of processes that have ended.
+func lookForOthers(folder string, database fs.FileInfo) (sharers int, err error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, entry := range entries {
 		suffix := filepath.Ext(entry.Name())
@@ -140,11 +155,13 @@ func lookForHolder(folder string, database fs.FileInfo) error {
 		}
 		if dead {
 			_ = os.Remove(lockFile)
-		} else if _, gone := os.Lstat(lockFile); held != nil && !errors.Is(gone, fs.ErrNotExist) {
-			return held
+		} else if held == nil {
+			sharers++
+		} else if _, gone := os.Lstat(lockFile); !errors.Is(gone, fs.ErrNotExist) {
+			return sharers, held
 		}
 	}
-	return nil
+	return sharers, nil
 }
 
 func isUnlocked(path string) bool {

@@ -259,6 +259,9 @@ func (c *conn) Close() error {
 	if c.shared && c.LogPending() {
 		_ = c.Checkpoint() // SQLite does so only for the last connection; what fails here is safe in the log
 	}
+	if c.shared && c.secrets == nil && sharedWithNode(c.db.Filename("main").String()) {
+		_, _ = c.db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true) // which also leaves the log; it cannot fail
+	}
 	afterClose := c.afterClose
 	c.shared, c.afterClose = false, nil
 	defer func() {
