@@ -152,7 +152,11 @@ func (c *checker) session(id string) {
 	}
 	counted := s.Key > c.recountThrough()
 	e, cached := c.rules().Open(s), s.Counts()
-	for _, row := range e.Settle().Rows {
+	settled := e.Settle()
+	for _, o := range settled.Overlays {
+		c.report("session %q: compaction %q is not marked as ending at row %d", id, o.ID, o.ThroughSeq)
+	}
+	for _, row := range settled.Rows {
 		c.report("session %q: message %q is marked %s after row %d, but is %s after row %d",
 			id, row.Now.ID, row.Was.State, row.Was.Prev, row.Now.State, row.Now.Prev)
 	}

@@ -175,7 +175,7 @@ func (tx *tx) foldDrafts() {
 			WHERE drafts.seq > coalesce((SELECT c.seq FROM changes c WHERE c.session_id = s.id AND c.message = drafts.message), 0)`)
 	}
 	for _, id := range slices.Sorted(maps.Keys(drafts)) {
-		tx.write(tx.rules().OpenNear(tx.find(id), drafts[id]).FoldDrafts(drafts[id]))
+		tx.write(tx.rules().OpenToEdit(tx.find(id), drafts[id]).FoldDrafts(drafts[id]))
 	}
 }
 

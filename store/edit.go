@@ -48,7 +48,7 @@ func (tx *tx) edit(call editing, operation func(*transcript.Edit) (transcript.Ch
 	if call.near != nil {
 		near = call.near(tx, s)
 	}
-	changes, err := operation(tx.rules().OpenNear(s, near))
+	changes, err := operation(tx.rules().OpenToEdit(s, near))
 	if err != nil {
 		return Written{}, err
 	}
@@ -155,15 +155,16 @@ func (s *Store) RewindToTurn(sessionID string, ordinal int, g Guard) (Written, e
 // covers it. The id names one row exactly, so that an earlier version can be restored. Only if
 // [Store.RemoveMessage] took that id to mean a later version, it takes that removal back first.
 func (s *Store) Restore(sessionID, messageID string, g Guard) (Written, error) {
-	// The leaf is among the rows stored since the message. If those are many, the whole tree is quicker to read.
+	// The leaf is the head, or among the rows since the message that are left out. If those are many, a tail is too long.
 	since := func(tx *tx, s *transcript.Session) []string {
 		ids := tx.Texts(`
-			SELECT id FROM messages WHERE session = ?1 AND +seq >= (SELECT seq FROM messages WHERE session = ?1 AND id = ?2)
+			SELECT id FROM messages
+			WHERE session = ?1 AND state IN (3, 5) AND parent >= (SELECT seq FROM messages WHERE session = ?1 AND id = ?2)
 			LIMIT +?3`, s.Key, messageID, limits.TailRows)
 		if len(ids) == limits.TailRows {
 			return nil
 		}
-		return ids
+		return append(ids, messageID)
 	}
 	return s.edit(editing{sessionID, since, nil}, func(e *transcript.Edit) (transcript.ChangeSet, error) {
 		return e.Restore(messageID, transcript.Guard(g))
@@ -195,7 +196,7 @@ func (s *Store) Undo(sessionID string, g Guard) (Written, error) {
 				}, found.Key)
 			if step == nil {
 				err = ErrInvalid.With("session %q has no rewind, replace or compaction to undo; restore a message by its id instead", sessionID)
-			} else if changes, undone := tx.rules().OpenNear(found, step.Reach()).Undo(*step); undone {
+			} else if changes, undone := tx.rules().OpenToEdit(found, step.Reach()).Undo(*step); undone {
 				return tx.write(changes), nil
 			}
 		}

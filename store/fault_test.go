@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/chatkeep/chatkeep/internal/faultvfs"
+	"github.com/chatkeep/chatkeep/internal/limits"
 	"github.com/chatkeep/chatkeep/internal/storetest"
 	"github.com/chatkeep/chatkeep/store"
 )
@@ -234,8 +235,10 @@ func (o *ordeal) fail(r *trial, n int, lasting bool, cause error) (reached bool)
 }
 
 func TestEveryWriteIsWholeOrAbsentWhereverTheDiskFailsOrLosesPower(t *testing.T) {
-	base := history(t)
+	base, usual := history(t), limits.SpareRows
+	limits.SpareRows = 0 // so that these short sessions are read as long ones are
 	t.Cleanup(func() {
+		limits.SpareRows = usual
 		t.Logf("soak: %d failed I/Os and %d power cuts in %d kinds of write", failedIOs.Load(), powerCuts.Load(), len(writes))
 	})
 	for _, w := range slices.Concat(writes, encryptedWrites()) {

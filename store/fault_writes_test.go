@@ -69,6 +69,16 @@ func label(s *storetest.Store) {
 	must(s.UpdateSession("s", store.Patch{AddTags: []string{"work", "old"}, Folder: new("Trips")}))
 }
 
+func compactTwice(s *storetest.Store) {
+	for _, through := range []string{"a", "b"} {
+		must(s.Compact("s", turns("=summary"), store.CompactOptions{Through: through}))
+	}
+}
+
+func revise(s *storetest.Store) {
+	must(s.Revise("s", "b", store.Text("assistant", "first"), store.ReviseOptions{}))
+}
+
 func startDraft(s *storetest.Store) {
 	for seq := range 2 {
 		must(s.PatchDraft("s", "r", store.DraftPatch{Seq: seq, Ops: []store.Op{store.AppendText("/content", "so far ")}}))
@@ -119,7 +129,8 @@ var writes = []write{
 	{target: "POST " + sessionS + "/rewind", body: `{"message_id":"b"}`},
 	{target: "POST " + sessionS + "/compact", body: `{"through":"b","messages":[` + turnX + `]}`},
 	{target: "POST " + sessionS + "/restore"},
-	{target: "PUT " + sessionS + "/messages/b", body: `{"message":{"role":"assistant","content":"revised"}}`},
+	{target: "POST " + sessionS + "/restore", setUp: compactTwice},
+	{target: "PUT " + sessionS + "/messages/b", body: `{"message":{"role":"assistant","content":"revised"}}`, setUp: revise},
 	{target: "DELETE " + sessionS + "/messages/b"},
 	{target: "POST /api/sessions/private/messages/p/redact", body: `{"confirm":true}`, erases: true},
 	{target: "PATCH " + sessionS + "/drafts/first", body: `{"seq":0,` + more + `}`},

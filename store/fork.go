@@ -1,5 +1,7 @@
 package store
 
+import "github.com/chatkeep/chatkeep/internal/transcript"
+
 // ForkOptions adjusts [Store.Fork].
 type ForkOptions struct {
 	// MessageID is the last message to copy. Without it, the fork has the whole live transcript.
@@ -9,6 +11,9 @@ type ForkOptions struct {
 	// MarkTitle ends the title with "(fork)", or "(fork 2)" and so on if another fork has that title.
 	// A fork with no title gets one from its preview.
 	MarkTitle bool
+	// LiveOnly leaves out the turns that compactions cover, apart from the last. The fork shows the same transcript,
+	// and costs no more however much the session has stored.
+	LiveOnly bool
 }
 
 // Fork starts a child session with its own rows for the path up to a message, so that either
@@ -33,7 +38,13 @@ func (s *Store) Fork(sessionID string, o ForkOptions) (Session, error) {
 		if err != nil {
 			return Session{}, err
 		}
-		changes, err := tx.rules().Open(parent).Fork(child, o.MessageID)
+		var e *transcript.Edit
+		if o.LiveOnly {
+			e = tx.rules().OpenLive(parent, nil, nil)
+		} else {
+			e = tx.rules().Open(parent)
+		}
+		changes, err := e.Fork(child, o.MessageID, o.LiveOnly)
 		if err != nil {
 			return Session{}, err
 		}

@@ -65,7 +65,7 @@ func (tx *tx) insertRow(s *transcript.Session, c transcript.RowChange) {
 func (tx *tx) writeBodies(c transcript.RowChange) string {
 	seq, last := c.Now.Seq, len(c.Bodies)-1
 	for i, v := range c.Bodies[:last] {
-		tx.Exec(`INSERT INTO revisions VALUES (?, ?, ?, ?, ?)`, seq, c.Kept+i+1, int64(v.Stamp), int64(v.Progress), sqltx.Blob(tx.pack(seq, v.Body)))
+		tx.Exec(`INSERT INTO revisions (message, revision, stamp, progress, body) VALUES (?, ?, ?, ?, ?)`, seq, c.Kept+i+1, int64(v.Stamp), int64(v.Progress), sqltx.Blob(tx.pack(seq, v.Body)))
 	}
 	return tx.pack(seq, c.Bodies[last].Body)
 }
@@ -114,7 +114,7 @@ func (tx *tx) updateRow(c transcript.RowChange) {
 	}
 	rewrite := func() { update(sqltx.Blob(tx.writeBodies(c))) }
 	if c.Kept > 0 {
-		tx.Exec(`INSERT INTO revisions SELECT seq, revision, ?, progress, body FROM messages WHERE seq = ?`, int64(c.Was.RevisedStamp), m.Seq)
+		tx.Exec(`INSERT INTO revisions SELECT seq, revision, ?, progress, body, NULL, NULL FROM messages WHERE seq = ?`, int64(c.Was.RevisedStamp), m.Seq)
 		rewrite()
 	} else {
 		tx.Exec(`DELETE FROM revisions WHERE message = ?`, m.Seq)

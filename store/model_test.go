@@ -187,7 +187,7 @@ func (m *model) fork(t *rapid.T) {
 	from, path, parent := m.pick(t)
 	i, at := m.message(t, from, false)
 	id, c := m.newChat(t)
-	m.send(t, "POST "+path+"/fork", object{"id": id, "message_id": at.ID})
+	m.send(t, "POST "+path+"/fork", object{"id": id, "message_id": at.ID, "live_only": rapid.Bool().Draw(t, "live only")})
 	c.live = slices.Clone(parent.live[:i+1])
 	for _, text := range c.live {
 		c.written[text] = true

@@ -41,6 +41,7 @@ type MessagePage struct {
 	// Version and HeadID are the session's, as of this read.
 	Version, HeadID string
 	// Compactions is set with All or Outline but not with IDs, so that a reader can tell summary rows from turns.
+	// The newest page has them all. An older one has those whose summary or last covered message is on it.
 	Compactions []Compaction
 	// FormerHeadID is set with Outline, to the head before the last rewind or replace that [Store.Undo] can take back.
 	FormerHeadID string
@@ -78,7 +79,8 @@ func (s *Store) Messages(sessionID string, o ReadOptions) (MessagePage, error) {
 		case o.IDs != nil:
 			rows = tx.storedRows(&s, from, o)
 		case o.All || o.Outline:
-			rows, page.Compactions = tx.storedRows(&s, from, o), tx.compactions(&s)
+			rows = tx.storedRows(&s, from, o)
+			page.Compactions = tx.compactions(&s, rows, o.Cursor == "")
 		case o.Cursor == "":
 			rows = tx.liveRows(s.LastLive, o.Limit)
 		case tx.Int(`SELECT state FROM messages WHERE seq = ? AND session = ?`, from, s.Key) == int64(chat.StateNumber(Live)):
@@ -91,8 +93,8 @@ func (s *Store) Messages(sessionID string, o ReadOptions) (MessagePage, error) {
 				func(r sqlite.Row) { page.FormerHeadID = r.Text(0) }, s.Key)
 		}
 		if o.Outline && o.Cursor == "" {
-			// The plus signs make SQLite read this session's index, and not every message stored since.
-			tx.Query(`SELECT id FROM messages WHERE session = ? AND +seq > ? AND state = 3 ORDER BY +seq LIMIT 1`,
+			// The plus signs make SQLite read the index of this session's rewound rows, and not every message stored since.
+			tx.Query(`SELECT id FROM messages WHERE session = ? AND +seq > ? AND state = 3 AND state IN (3, 5) ORDER BY +seq LIMIT 1`,
 				func(r sqlite.Row) { page.FirstArrivalID = r.Text(0) }, s.Key, s.VersionSeq)
 		}
 		tx.fill(&page, rows, o)
@@ -148,17 +150,28 @@ func (tx *tx) storedRows(s *transcript.Session, from int64, o ReadOptions) []pag
 	}
 	var seqs []int64
 	var next, size int64
-	tx.Query(`
-		SELECT seq, length(`+body+`) FROM messages
-		WHERE seq IN (SELECT seq FROM messages WHERE session = ?`+named+` AND +seq <= ? ORDER BY +seq DESC LIMIT +?)
-		ORDER BY seq DESC`,
-		func(r sqlite.Row) {
-			if len(seqs) < o.Limit && size < maxPageBytes {
-				seqs, size = append(seqs, r.Int(0)), size+r.Int(1)
-			} else if next == 0 {
-				next = r.Int(0)
-			}
-		}, append(args, from, o.Limit+1)...)
+	take := func(r sqlite.Row) {
+		if len(seqs) < o.Limit && size < maxPageBytes {
+			seqs, size = append(seqs, r.Int(0)), size+r.Int(1)
+		} else if next == 0 {
+			next = r.Int(0)
+		}
+	}
+	// A session's index is not in the order of seqs, so a page would read all of it. For a long session, it is quicker
+	// to go back through the table, unless that passes over more rows than the index has.
+	if o.IDs == nil {
+		tx.Query(`
+			SELECT seq, length(`+body+`) FROM sessions s CROSS JOIN messages m NOT INDEXED
+			WHERE key = ?1 AND stored_count > 2 * ?3 AND seq <= min(?2, changed) AND seq > min(?2, changed) - stored_count AND session = ?1
+			ORDER BY seq DESC LIMIT +?3`, take, s.Key, from, o.Limit+1)
+	}
+	if next == 0 {
+		seqs, size = nil, 0
+		tx.Query(`
+			SELECT seq, length(`+body+`) FROM messages
+			WHERE seq IN (SELECT seq FROM messages WHERE session = ?`+named+` AND +seq <= ? ORDER BY +seq DESC LIMIT +?)
+			ORDER BY seq DESC`, take, append(args, from, o.Limit+1)...)
+	}
 	rows := make([]pageRow, 0, len(seqs))
 	tx.Query(`SELECT `+pageColumns+`, `+body+` FROM messages m WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq DESC`,
 		scanPageRows(&rows), sqltx.Numbers(seqs))
@@ -221,14 +234,32 @@ func (tx *tx) idOf(seq int64) string {
 	return tx.Text(`SELECT id FROM messages WHERE seq = ?`, seq)
 }
 
-// compactions returns a session's overlays, oldest first. It is never nil.
-func (tx *tx) compactions(s *transcript.Session) []Compaction {
+// compactions returns a session's overlays, oldest first: all, or those that concern some rows. It is never nil.
+func (tx *tx) compactions(s *transcript.Session, rows []pageRow, all bool) []Compaction {
 	r, list := reader{tx}, []Compaction{}
-	if overlays := r.Overlays(s); overlays != nil {
-		rows := r.nodes(allRows+` AND (compaction IS NOT NULL OR id IN (SELECT through FROM compactions WHERE session = ?1))`, s.Key)
-		for i, summary := range transcript.Summaries(overlays, rows) {
-			list = append(list, Compaction{ID: overlays[i].ID, Through: overlays[i].ThroughID, Summary: summary, Lifted: overlays[i].Lifted})
+	var overlays []transcript.OverlayRow
+	if all {
+		overlays = r.Overlays(s, 0)
+	} else if len(rows) > 0 {
+		seqs := make([]int64, len(rows))
+		for i := range rows {
+			seqs[i] = rows[i].seq
 		}
+		overlays = r.overlays(overlaysByEnd+` AND through_seq`+amongValues+` UNION `+
+			overlayColumns+` WHERE session = ?1 AND id IN (SELECT compaction FROM messages WHERE seq`+amongValues+`)`, s.Key, sqltx.Numbers(seqs))
+	}
+	if overlays == nil {
+		return list
+	}
+	var ids []string
+	var ends []int64
+	for _, o := range overlays {
+		ids, ends = append(ids, o.ID), append(ends, o.ThroughSeq)
+	}
+	nodes := r.nodes(allRows+` AND compaction`+amongValues+` UNION SELECT `+rowColumns+` FROM messages WHERE seq IN (SELECT value FROM json_each(?3))`,
+		s.Key, sqltx.Strings(ids), sqltx.Numbers(ends))
+	for i, summary := range transcript.Summaries(overlays, nodes) {
+		list = append(list, Compaction{ID: overlays[i].ID, Through: overlays[i].ThroughID, Summary: summary, Lifted: overlays[i].Lifted})
 	}
 	return list
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/chat"
@@ -40,7 +39,7 @@ func (r reader) Tail(s *transcript.Session, ids []string) []*transcript.Node {
 	ends := []int64{s.HeadSeq}
 	for _, id := range ids {
 		rows := r.Versions(s, id)
-		if len(rows) > 0 && rows[0].Base() != id {
+		if len(rows) > 0 && rows[0].Base() != id && rows[0].CompactionID == "" { // no tail has a summary
 			rows = append(rows, r.Versions(s, rows[0].Base())...)
 		}
 		for _, n := range rows {
@@ -48,6 +47,11 @@ func (r reader) Tail(s *transcript.Session, ids []string) []*transcript.Node {
 		}
 	}
 	from := slices.Min(ends)
+	// No compaction may end inside a tail. Knowing that first saves following a path through all that they cover.
+	compactedThrough := r.Floor(s, transcript.PastEveryRow, 0)
+	if compactedThrough >= from {
+		return nil
+	}
 	nodes := r.nodes(`
 		WITH RECURSIVE tail (at) AS (
 			SELECT value FROM json_each(?1)
@@ -64,24 +68,10 @@ func (r reader) Tail(s *transcript.Session, ids []string) []*transcript.Node {
 		}
 	}
 	apart := func(n *transcript.Node) bool { return n.Seq < from || n.ParentSeq == 0 }
-	if len(nodes) < 2 || nodes[0].Seq >= from || slices.ContainsFunc(nodes[1:], apart) {
+	if len(nodes) < 2 || nodes[0].Seq >= from || nodes[0].Seq < compactedThrough || slices.ContainsFunc(nodes[1:], apart) {
 		return nil
 	}
-	if r.Int(`
-		SELECT 1 FROM compactions c CROSS JOIN messages m ON m.session = c.session AND m.id = c.through
-		WHERE c.session = ? AND NOT c.lifted AND m.seq > ? LIMIT 1`, s.Key, nodes[0].Seq) != 0 {
-		return nil // a compaction may end inside it
-	}
 	return nodes
-}
-
-func (r reader) Overlays(s *transcript.Session) (list []transcript.OverlayRow) {
-	r.Query(`SELECT id, through, stamp, lifted, lifted_stamp FROM compactions WHERE session = ?`, func(row sqlite.Row) {
-		c := sqltx.Columns{Row: row}
-		list = append(list, transcript.OverlayRow{ID: c.Text(), ThroughID: c.Text(), Stamp: c.Stamp(), Lifted: c.Bool(), LiftedStamp: c.Stamp()})
-	}, s.Key)
-	sort.Slice(list, func(i, j int) bool { return transcript.CompareOverlays(list[i], list[j]) < 0 })
-	return list
 }
 
 func (r reader) Versions(s *transcript.Session, id string) (nodes []*transcript.Node) {
@@ -89,6 +79,15 @@ func (r reader) Versions(s *transcript.Session, id string) (nodes []*transcript.
 		r.Query(allRows+` AND id = ?2 UNION ALL `+allRows+` AND origin_id = ?2`, collectNodes(&nodes), s.Key, id)
 	}
 	return nodes
+}
+
+func (r reader) FirstVersion(s *transcript.Session, id string) *transcript.Node {
+	if chat.CheckID("", id) == nil {
+		for _, n := range r.nodes(allRows+` AND id = ?2 UNION ALL `+allRows+` AND origin_id = ?2 LIMIT 1`, s.Key, id) {
+			return n
+		}
+	}
+	return nil
 }
 
 func (r reader) PackedBody(seq int64) string {

@@ -45,7 +45,7 @@ func scanCommon(s *transcript.Session, c *sqltx.Columns) {
 
 func scanInner(s *transcript.Session, c *sqltx.Columns) {
 	s.DetachedAt, s.Forked, s.HeadSeq, s.HeadWanted, s.Stamps.Head = c.Float(), c.Bool(), c.Int(), c.Text(), c.Stamp()
-	s.NewestStamp, s.ChangedSeq, s.LastLive, s.PreviewLive = c.Stamp(), c.Int(), c.Int(), c.Bool()
+	s.NewestStamp, s.ChangedSeq, s.LastLive, s.PreviewSeq = c.Stamp(), c.Int(), c.Int(), c.Int()
 	s.HadTimer = s.HasTimer()
 }
 
@@ -166,6 +166,6 @@ func (tx *tx) saveCounts(s *transcript.Session) {
 			input_tokens = ?, output_tokens = ?, cached_tokens = ?, cost_usd = ?, preview = ?
 		WHERE key = ?`,
 		sqltx.OrNull(s.DetachedAt), s.HeadSeq, sqltx.OrNull(s.HeadID), sqltx.OrNull(s.HeadWanted), int64(s.Stamps.Head), int64(s.NewestStamp), s.VersionSeq, s.ChangedSeq,
-		s.LastLive, s.LastActive, s.MessageCount, s.StoredCount, s.PreviewLive, s.ToolCallCount,
+		s.LastLive, s.LastActive, s.MessageCount, s.StoredCount, s.PreviewSeq, s.ToolCallCount,
 		s.InputTokens, s.OutputTokens, s.CachedTokens, s.CostUSD, sqltx.Blob(s.Preview), s.Key)
 }

@@ -117,7 +117,7 @@ type syncRun struct {
 // pending says whether anything awaits the hub, and whether that is only a few drafts that are still open.
 func (tx *tx) pending(l replica.Link) (pending, streaming bool) {
 	const many = 16
-	entries := tx.unsent(l.Pushed.After, min(l.Source, -1), many)
+	entries := tx.unsent(l.Pushed.After, min(l.Source, -1), many, true)
 	for _, e := range entries {
 		if !transcript.Progress(tx.Int(`SELECT progress FROM messages WHERE seq = ?`, e.Message)).Open() {
 			return true, false

@@ -46,8 +46,7 @@ func (c *comparison) compare(pulled *Record) {
 			verdict = replica.HubIsBehind // it was purged, and the header tells the hub to drop it
 			continue
 		}
-		row, bodies := reader{c.tx}.Row(seq)
-		c.follow(replica.CompareRows(replica.RowOf(&row, bodies), *m), id, seq, m.AppendJSON)
+		c.follow(replica.CompareRows(reader{c.tx}.Row(seq), *m), id, seq, m.AppendJSON)
 	}
 	c.follow(verdict, id, 0, pulled.AppendHeader)
 }

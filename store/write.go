@@ -41,7 +41,8 @@ func (tx *tx) write(c transcript.ChangeSet) Written {
 		tx.eraseRows(s, c.Erased)
 	}
 	for _, o := range c.Overlays {
-		tx.Exec(`REPLACE INTO compactions VALUES (?, ?, ?, ?, ?, ?)`, s.Key, o.ID, o.ThroughID, int64(o.Stamp), o.Lifted, int64(o.LiftedStamp))
+		tx.Exec(`REPLACE INTO compactions VALUES (?, ?, ?, ?, ?, ?, ?)`,
+			s.Key, o.ID, o.ThroughID, int64(o.Stamp), o.Lifted, int64(o.LiftedStamp), o.ThroughSeq)
 	}
 	for _, row := range c.Rows {
 		switch {
@@ -52,9 +53,12 @@ func (tx *tx) write(c transcript.ChangeSet) Written {
 			tx.updateRow(row)
 		default:
 			if tx.updateRow(row); row.IsNews() && c.Extent != transcript.CachesOnly {
-				tx.recordChange(s.ID, row.Now.Seq)
+				tx.recordRowChange(s.ID, row)
 			}
 		}
+	}
+	for _, seq := range c.Carriers {
+		tx.recordMark(s.ID, seq)
 	}
 	tx.unlabel(s)
 	if c.Extent == transcript.WholeSession {

@@ -82,6 +82,8 @@ export interface ForkOptions {
   title?: string;
   /** Ends the title, or else the preview, with "(fork)" or "(fork 2)", so that no other fork has it. */
   mark_title?: boolean;
+  /** Leaves out the turns that compactions cover, apart from the last, so that a long session forks quickly. */
+  live_only?: boolean;
 }
 
 export interface PageOptions {

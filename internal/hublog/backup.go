@@ -51,7 +51,7 @@ func (l *Log) Items(slot string) (items []Item) {
 	for _, name := range l.tx.Texts(`SELECT DISTINCT chunk FROM encrypted_refs WHERE slot = ?`, sqltx.Blob(slot)) {
 		items = append(items, Item{chunkItem, name})
 	}
-	l.tx.Query(`SELECT kind, name FROM encrypted_entries WHERE slot = ? AND kind != ? ORDER BY kind, seq`, func(r sqlite.Row) {
+	l.tx.Query(`SELECT kind, name FROM encrypted_entries WHERE slot = ? AND kind != ? ORDER BY kind, coalesce(first_seq, seq)`, func(r sqlite.Row) {
 		items = append(items, Item{replica.EntryKind(r.Int(0)), r.Text(1)})
 	}, sqltx.Blob(slot), int(replica.LeftEntry))
 	return items

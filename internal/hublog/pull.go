@@ -63,16 +63,26 @@ type storedEntry struct {
 	chunkBytes int
 }
 
+// placesAfter is a query for some columns of each place in the log after ?1 and up to ?2, in order. An entry has
+// two places if it has replaced a message, and the second is left out if the first is among them.
+func placesAfter(columns string) string {
+	return `
+		SELECT first_seq, ` + columns + ` FROM encrypted_entries WHERE first_seq > ?1 AND first_seq <= ?2
+		UNION ALL
+		SELECT seq, ` + columns + ` FROM encrypted_entries WHERE seq > ?1 AND seq <= ?2 AND coalesce(first_seq, 0) <= ?1
+		ORDER BY 1`
+}
+
 // entries reads about a batch of those after a position, and reports whether they are the last.
 func (l *Log) entries(after int64) (entries []storedEntry, last bool) {
 	through, size := after, int64(0)
-	l.tx.Query(`SELECT seq, length(data) FROM encrypted_entries WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT +?`, func(r sqlite.Row) {
+	l.tx.Query(placesAfter(`length(data)`)+` LIMIT +?3`, func(r sqlite.Row) {
 		if size < int64(limits.BatchLineBytes) {
 			through, size = r.Int(0), size+r.Int(1)
 		}
 	}, after, l.position, limits.BatchEntries)
 	if through > after {
-		l.tx.Query(`SELECT seq, slot, kind, chunk_bytes, data FROM encrypted_entries WHERE seq > ? AND seq <= ? ORDER BY seq`, func(r sqlite.Row) {
+		l.tx.Query(placesAfter(`slot, kind, chunk_bytes, data`), func(r sqlite.Row) {
 			entries = append(entries, storedEntry{r.Int(0), r.Text(1), r.Text(4), replica.EntryKind(r.Int(2)), int(r.Int(3))})
 		}, after, through)
 	}
@@ -107,12 +117,12 @@ func (l *Log) chunk(name string) string {
 
 // Resend moves a session's entries to the end of the log, so that every device pulls them again.
 func (l *Log) Resend(slot string) {
-	for _, seq := range l.tx.Ints(`SELECT seq FROM encrypted_entries WHERE slot = ? AND kind != ? AND +seq <= ? ORDER BY +seq`,
+	for _, seq := range l.tx.Ints(`SELECT seq FROM encrypted_entries WHERE slot = ? AND kind != ? AND +seq <= ? ORDER BY coalesce(first_seq, seq)`,
 		sqltx.Blob(slot), int(replica.LeftEntry), l.position) {
 		l.renumber(seq)
 	}
 }
 
 func (l *Log) renumber(seq int64) {
-	l.tx.Exec(`UPDATE encrypted_entries SET seq = ? WHERE seq = ?`, l.nextSeq(), seq)
+	l.tx.Exec(`UPDATE encrypted_entries SET seq = ?, first_seq = NULL WHERE seq = ?`, l.nextSeq(), seq)
 }

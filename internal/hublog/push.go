@@ -118,6 +118,11 @@ func (l *Log) pushSlot(s replica.Slot, sizes map[string]int, now float64) (relea
 		l.Erased, dropped = l.Erased || removed, dropped || removed
 	}
 	for _, e := range s.Entries {
+		// A message also keeps its first place, or a new device would get its children long before it.
+		var firstSeq int64
+		if e.Kind == replica.RowEntry && !isNew {
+			firstSeq = l.tx.Int(`SELECT coalesce(first_seq, seq) FROM encrypted_entries WHERE slot = ? AND `+named, slot, int(e.Kind), []byte(e.Name))
+		}
 		if removed, wasErasing := remove(named, int(e.Kind), []byte(e.Name)); removed && e.Erases && !wasErasing {
 			l.Erased = true
 		}
@@ -127,7 +132,9 @@ func (l *Log) pushSlot(s replica.Slot, sizes map[string]int, now float64) (relea
 		if e.Kind <= replica.HeadEntry && !isNew {
 			l.tx.Exec(`DELETE FROM encrypted_leaving WHERE slot = ?`, slot)
 		}
-		l.insert(s.Name, e, sizes)
+		if l.insert(s.Name, e, sizes); firstSeq != 0 {
+			l.tx.Exec(`UPDATE encrypted_entries SET first_seq = ? WHERE seq = ?`, firstSeq, l.position)
+		}
 	}
 	if s.Drop != nil {
 		l.tx.Exec(`UPDATE encrypted_entries SET erases = ? WHERE seq = ?`, dropsRows, l.position)
@@ -149,7 +156,7 @@ func (l *Log) insert(slot string, e replica.EncryptedEntry, sizes map[string]int
 		chunkBytes += sizes[name]
 		l.tx.Exec(`INSERT OR IGNORE INTO encrypted_refs VALUES (?, ?, ?, ?)`, sqltx.Blob(slot), int(e.Kind), []byte(e.Name), sqltx.Blob(name))
 	}
-	l.tx.Exec(`REPLACE INTO encrypted_entries VALUES (?, ?, ?, ?, ?, ?, ?)`,
+	l.tx.Exec(`REPLACE INTO encrypted_entries VALUES (?, ?, ?, ?, ?, ?, NULL, ?)`,
 		l.nextSeq(), sqltx.Blob(slot), int(e.Kind), []byte(e.Name), e.Erases, chunkBytes, []byte(e.Data))
 }
 

@@ -60,6 +60,10 @@ var ExportPageBytes = 16 << 20
 // TailRows is how many rows an edit reads one by one before it reads the session's whole tree instead.
 var TailRows = 200
 
+// SpareRows is how many rows that are not live a session may have for an edit to read its whole tree, which is
+// then quicker than choosing what to read.
+var SpareRows = 200
+
 // Shrink gives each limit a small value or leaves it, as intN decides, and returns a function that puts
 // them all back. intN returns a number from 0 to n-1. No store may be in use during either call.
 func Shrink(intN func(n int) int) (restore func()) {
@@ -72,7 +76,7 @@ func Shrink(intN func(n int) int) (restore func()) {
 		{&BatchEntries, 1, 8}, {&BatchLineBytes, 200, 2500}, {&BatchChunkBytes, 100, 1000},
 		{&FewErasures, 0, 1}, {&WipeRows, 1, 4}, {&TailRows, 1, 4}, {&RecountRows, 1, 4},
 		{&CommonMessages, 1, 20}, {&RankWindow, 1, 8}, {&Postings, 1, 8}, {&NarrowFilter, 1, 20},
-		{&DraftBytes, 1, 200}, {&SharedWrites, 1, 4}, {&SharedWriteBytes, 1, 200}, {&SnapshotBytes, 0, 200},
+		{&DraftBytes, 1, 200}, {&SharedWrites, 1, 4}, {&SharedWriteBytes, 1, 200}, {&SnapshotBytes, 0, 200}, {&SpareRows, 0, 1},
 	} {
 		if usual[l.limit] = *l.limit; intN(3) > 0 {
 			*l.limit = l.least + intN(l.most-l.least+1)

@@ -14,8 +14,8 @@ var (
 	RecordBytes = 1 << 30
 	// ItemBytes is the size past which an import stores a session in several transactions.
 	ItemBytes = 8 << 20
-	// SnapshotBytes is how much of a session's bodies an export reads at the start. The rest wait their turn.
-	SnapshotBytes = math.MaxInt
+	// SnapshotBytes is how much of a session's bodies an export reads at a time.
+	SnapshotBytes = 256 << 10
 	// IndexedBytes is how much text the index takes of one message that has to be decoded for it.
 	IndexedBytes = math.MaxInt
 	// ListItems is how many messages or ids one request may list.
@@ -25,7 +25,7 @@ var (
 // FitWorker lowers those for a module whose memory has a ceiling of 80 MiB, so that a call which cannot
 // fit is refused before it has grown.
 func FitWorker() {
-	HeldBytes, RecordBytes, ItemBytes, SnapshotBytes = 52<<20, 25<<20, 2<<20, 4<<20
+	HeldBytes, RecordBytes, ItemBytes = 52<<20, 25<<20, 2<<20
 	IndexedBytes, ListItems = 8<<20, 20_000
 }
 

@@ -45,10 +45,8 @@ func (l Local) PrepareImport(r *Record, hasText func(transcript.MessageName) boo
 	r.Stamps = new(*r.Stamps)
 	r.redactions = slices.DeleteFunc(slices.Clone(r.redactions), func(x transcript.Redaction) bool { return hasText(x.MessageName) })
 	if s != nil {
-		e := l.Open(s)
 		r.Rows = slices.DeleteFunc(r.Rows, func(m Row) bool {
-			ours := e.ByID(m.ID)
-			return m.redacted && ours != nil && !ours.Redacted
+			return m.redacted && slices.ContainsFunc(l.Read.Named(s, []string{m.ID}), func(ours *transcript.Node) bool { return !ours.Redacted })
 		})
 	}
 	trashedThere, trashedHere := r.Session.DeletedAt != 0, s != nil && s.DeletedAt != 0

@@ -104,7 +104,7 @@ func Merge(local Local, r *Record, from Sender) ChangeSet {
 	for _, d := range m.Deletions.Decisions {
 		m.Clock.Observe(s, d.Stamp)
 	}
-	if m.edit = m.openTail(); m.edit == nil {
+	if m.edit = m.openPart(); m.edit == nil {
 		m.edit = m.Open(s)
 	}
 	wasTrashed, trashStamp := s.DeletedAt != 0, s.Stamps.Trash

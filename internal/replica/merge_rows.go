@@ -67,7 +67,9 @@ func (m *merge) mergeRow(n *transcript.Node, theirs transcript.Row, bodies []tra
 	case !n.Redacted:
 		united = uniteRevisions(slices.Concat(ours, bodies))
 	}
-	if moves || !slices.Equal(united, ours) {
+	if grew := len(united) > len(ours) && slices.Equal(united[:len(ours)], ours); grew && !moves && !n.Progress.Open() {
+		m.edit.AddRevisions(n, united[len(ours):]) // so that only these travel on
+	} else if moves || !slices.Equal(united, ours) {
 		m.edit.SetRevisions(n, united)
 	}
 }

@@ -28,6 +28,8 @@ type Entry struct {
 	Seq       int64
 	SessionID string
 	Message   int64
+	// Kept counts the message's first bodies, which earlier entries have. Through, if not 0, is the last that this one has.
+	Kept, Through int
 }
 
 // Outbox gives a sync what a store has to send.
@@ -35,8 +37,8 @@ type Outbox interface {
 	Chunks
 	// Header returns a session's record without rows, for a side that has all changes up to a position.
 	Header(id string, since int64, blocked bool) Record
-	// Row returns a row with its packed bodies.
-	Row(seq int64) (transcript.Row, []transcript.Revision)
+	// Row returns a row with its packed bodies, and the compactions that it carries.
+	Row(seq int64) Row
 	// Damaged reports that the rows contradict one another, and does not return.
 	Damaged(format string, args ...any)
 }
@@ -76,17 +78,31 @@ type Packing struct {
 // WholeRows is the packing of a batch for [Encrypt].
 var WholeRows = Packing{wholeRows: true}
 
+// KeepsRowsWhole reports whether a message travels with all its revisions, whichever of them are new.
+func (p Packing) KeepsRowsWhole() bool { return p.wholeRows }
+
+// packedRow is a message of which a batch has the bodies from one index up to another.
+type packedRow struct {
+	Row
+	from, to int
+	// at is its place among its record's rows, once it has a body.
+	at int
+}
+
 // Outgoing makes a batch of the entries that follow a cursor.
 // If not all of them fit, it also returns where to go on. Each entry is sent as it stands now, so a thing
 // that changed many times travels once.
 func Outgoing(box Outbox, from Cursor, entries []Entry, p Packing, blocks *Blocks) (b Batch, rest *Cursor, err error) {
 	b.Chunks = map[string]string{}
 	size := batchSize{box: box, wanted: p.Wanted, sending: b.Chunks}
-	records, sent := map[string]int{}, map[int64]bool{}
-	var partlySent int64
+	records, sent := map[string]int{}, map[int64]*packedRow{}
 	for _, e := range entries {
-		// A batch has a message once. One that it has only the end of must come again whole, in the next.
-		if size.full() || e.Message != 0 && e.Message == partlySent {
+		if e.Seq == from.After+1 {
+			e.Kept = max(e.Kept, from.Part)
+		}
+		// A batch has a message once, with one run of its bodies. Any others must come in the next.
+		m := sent[e.Message]
+		if size.full() || m != nil && (e.Kept < m.from || e.Kept > m.to) {
 			return b, &Cursor{After: e.Seq - 1}, nil
 		}
 		if !blocks.Enter(e.SessionID) {
@@ -100,24 +116,25 @@ func Outgoing(box Outbox, from Cursor, entries []Entry, p Packing, blocks *Block
 				return b, nil, err
 			}
 		}
-		if e.Message == 0 || sent[e.Message] || b.records[i].absent {
+		r := &b.records[i]
+		if e.Message == 0 || r.absent {
 			continue
+		} else if m == nil {
+			m = &packedRow{Row: box.Row(e.Message), from: e.Kept, to: e.Kept}
+			sent[e.Message] = m
 		}
-		sent[e.Message] = true
-		m, bodies := box.Row(e.Message)
-		skip := 0
-		if e.Seq == from.After+1 && from.Part > 0 {
-			skip, partlySent = min(from.Part, len(bodies)), e.Message
+		had, end := m.to, min(cmp.Or(e.Through, len(m.bodies)), len(m.bodies))
+		for m.to < end && size.admit(m.bodies[m.to].Body, p.wholeRows && m.to > 0) {
+			m.to++
 		}
-		n := skip
-		for n < len(bodies) && size.admit(bodies[n].Body, p.wholeRows && n > 0) {
-			n++
+		if m.to > had && m.ID != transcript.GapID {
+			if had == m.from {
+				m.at, r.Rows = len(r.Rows), append(r.Rows, m.Row)
+			}
+			r.Rows[m.at].bodies, r.Rows[m.at].Body = m.bodies[m.from:m.to], rawjson.Bytes(m.bodies[m.to-1].Body)
 		}
-		if n > skip && m.ID != transcript.GapID {
-			b.records[i].Rows = append(b.records[i].Rows, RowOf(&m, bodies[skip:n]))
-		}
-		if n < len(bodies) {
-			return b, &Cursor{e.Seq - 1, n}, nil
+		if m.to < end {
+			return b, &Cursor{e.Seq - 1, m.to}, nil
 		}
 	}
 	return b, nil, nil

@@ -71,6 +71,8 @@ type Row struct {
 	redacted                            bool
 	// bodies has every body, oldest first, once the row has stamps. The last is Body.
 	bodies []transcript.Revision
+	// carried has, in a sync, the compactions that end at this row. A header that listed them would grow with the session.
+	carried []Compaction
 }
 
 // Compaction is an overlay: its summary rows, if any, stand in for the path up to Through.
@@ -90,10 +92,18 @@ func HeaderOf(s *transcript.Session, overlays []transcript.OverlayRow, redaction
 	r := Record{Session: s.Session, Stamps: new(s.Stamps), keyStamps: s.KeyStamps, forked: s.Forked, trashReason: s.TrashReason, redactions: redactions}
 	r.Session.HeadID, r.Session.LastActive = cmp.Or(s.HeadWanted, s.HeadID), 0
 	transcript.SetUsage(&r.Session, s.BaseUsage)
-	for _, o := range overlays {
-		r.Compactions = append(r.Compactions, Compaction{ID: o.ID, Through: o.ThroughID, Lifted: o.Lifted, stamp: o.Stamp, liftedStamp: o.LiftedStamp})
-	}
+	r.Compactions = compactionsOf(overlays)
 	return r
+}
+
+// Carry has a row take the compactions that end at it through a sync.
+func Carry(m *Row, overlays []transcript.OverlayRow) { m.carried = compactionsOf(overlays) }
+
+func compactionsOf(overlays []transcript.OverlayRow) (list []Compaction) {
+	for _, o := range overlays {
+		list = append(list, Compaction{ID: o.ID, Through: o.ThroughID, Lifted: o.Lifted, stamp: o.Stamp, liftedStamp: o.LiftedStamp})
+	}
+	return list
 }
 
 func (c Compaction) overlay() transcript.OverlayRow {

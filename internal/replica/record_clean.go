@@ -2,6 +2,7 @@ package replica
 
 import (
 	"math"
+	"slices"
 
 	"github.com/chatkeep/chatkeep/internal/chat"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -130,9 +131,10 @@ func cleanForSync(r *Record, clock *transcript.Clock) error {
 			return chat.ErrInvalid.With("the purge or restore %.300q is malformed", d.ID)
 		}
 	}
+	r.Compactions = slices.Clip(r.Compactions)
 	for i := range r.Rows {
 		m := &r.Rows[i]
-		m.Body = rawjson.Bytes(m.bodies[len(m.bodies)-1].Body)
+		m.Body, r.Compactions = rawjson.Bytes(m.bodies[len(m.bodies)-1].Body), append(r.Compactions, m.carried...)
 	}
 	return Clean(r, clock)
 }

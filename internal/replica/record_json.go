@@ -55,13 +55,7 @@ func (r *Record) AppendHeader(dst []byte) []byte {
 		})
 	}
 	w.Raw("key_stamps", r.keyStamps.Encode())
-	rawjson.Objects(&w, "compactions", r.Compactions, func(w *rawjson.Writer, c Compaction) {
-		w.String("id", c.ID)
-		w.String("through", c.Through)
-		w.Int("stamp", int64(c.stamp))
-		w.Bool("lifted", c.Lifted)
-		w.Int("lifted_stamp", int64(c.liftedStamp))
-	})
+	writeCompactions(&w, r.Compactions)
 	rawjson.Objects(&w, "redactions", r.redactions, func(w *rawjson.Writer, x transcript.Redaction) {
 		w.String("id", x.ID)
 		w.Int("stamp", int64(x.Stamp))
@@ -93,6 +87,7 @@ func (m *Row) AppendJSON(dst []byte) []byte {
 	w.Int("removed_stamp", int64(m.removedStamp))
 	w.Bool("redacted", m.redacted)
 	w.Int("outlives", int64(m.knownRedaction))
+	writeCompactions(&w, m.carried)
 	writeVersion := func(w *rawjson.Writer, v transcript.Revision) {
 		if v.Stamp != m.stamp {
 			w.Int("body_stamp", int64(v.Stamp))
@@ -143,12 +138,7 @@ func ParseHeader(line string) (Record, error) {
 			*field.stamp = chat.Stamp(stamps.Count(field.name))
 		}
 	}
-	for c := range f.Objects("compactions") {
-		r.Compactions = append(r.Compactions, Compaction{
-			ID: c.String("id"), Through: c.String("through"), Lifted: c.Bool("lifted"),
-			stamp: chat.Stamp(c.Count("stamp")), liftedStamp: chat.Stamp(c.Count("lifted_stamp")),
-		})
-	}
+	r.Compactions = readCompactions(f)
 	for x := range f.Objects("redactions") {
 		name := transcript.MessageName{Home: r.Session.ID, ID: x.String("id")}
 		r.redactions = append(r.redactions, transcript.Redaction{MessageName: name, Stamp: chat.Stamp(x.Count("stamp"))})
@@ -162,6 +152,26 @@ func ParseHeader(line string) (Record, error) {
 		return Record{}, chat.ErrInvalid.With("a session's line: %v", err)
 	}
 	return r, nil
+}
+
+func writeCompactions(w *rawjson.Writer, list []Compaction) {
+	rawjson.Objects(w, "compactions", list, func(w *rawjson.Writer, c Compaction) {
+		w.String("id", c.ID)
+		w.String("through", c.Through)
+		w.Int("stamp", int64(c.stamp))
+		w.Bool("lifted", c.Lifted)
+		w.Int("lifted_stamp", int64(c.liftedStamp))
+	})
+}
+
+func readCompactions(f *rawjson.Reader) (list []Compaction) {
+	for c := range f.Objects("compactions") {
+		list = append(list, Compaction{
+			ID: c.String("id"), Through: c.String("through"), Lifted: c.Bool("lifted"),
+			stamp: chat.Stamp(c.Count("stamp")), liftedStamp: chat.Stamp(c.Count("lifted_stamp")),
+		})
+	}
+	return list
 }
 
 func readSeen(f *rawjson.Reader, key string) Seen {
@@ -183,6 +193,7 @@ func ParseRow(line string) (Row, error) {
 		stamp:      chat.Stamp(f.Count("stamp")), removedStamp: chat.Stamp(f.Count("removed_stamp")),
 		home: f.String("home"), redacted: f.Bool("redacted"), knownRedaction: chat.Stamp(f.Count("outlives")),
 	}
+	m.carried = readCompactions(f)
 	for _, v := range append(slices.Collect(f.Objects("revisions")), f) {
 		body := transcript.Revision{Stamp: chat.Stamp(v.Count("body_stamp")), Progress: transcript.Progress(min(v.Count("progress"), transcript.MaxProgress))}
 		if body.Body = v.Raw("body", rawjson.Object); body.Body == "" {

@@ -27,6 +27,16 @@ func migrateToFormat2(tx *sqltx.Tx) {
 		`ALTER TABLE details ADD COLUMN folder_stamp INTEGER NOT NULL DEFAULT 0`,
 		`ALTER TABLE details ADD COLUMN key_stamps BLOB`,
 		`ALTER TABLE messages ADD COLUMN cached_tokens INTEGER NOT NULL DEFAULT 0`,
+		`ALTER TABLE changes ADD COLUMN kept INTEGER NOT NULL DEFAULT 0`,
+		`ALTER TABLE revisions ADD COLUMN change INTEGER`,
+		`ALTER TABLE revisions ADD COLUMN kept INTEGER`,
+		`UPDATE sessions SET preview_live = -1 WHERE preview_live`,
+		`ALTER TABLE compactions ADD COLUMN through_seq INTEGER NOT NULL DEFAULT 0`,
+		`UPDATE compactions SET through_seq = coalesce((SELECT seq FROM messages m WHERE m.session = compactions.session AND m.id = through), 0)`,
+		// A compaction used to travel with its session, and now does with the last row that it covers. It may not have been sent.
+		`REPLACE INTO changes (seq, session_id, message)
+			SELECT row_number() OVER () + max((SELECT max(seq) FROM messages), (SELECT max(seq) FROM changes)), id, through_seq
+			FROM (SELECT DISTINCT s.id, through_seq FROM compactions JOIN sessions s ON key = session WHERE through_seq != 0)`,
 		`INSERT INTO drafts
 			SELECT message, session, 0, 0, max(p.progress), '', x'' FROM draft_patches p JOIN messages ON seq = message GROUP BY message`,
 		`UPDATE sessions SET arrived_at = deleted_at WHERE deleted_at > arrived_at`,
@@ -59,4 +69,5 @@ func migrateToFormat2(tx *sqltx.Tx) {
 	tx.Exec(`ALTER TABLE deletions DROP COLUMN automatic`)
 	tx.Exec(`ALTER TABLE redactions DROP COLUMN marks`)
 	create(tx, "sessions_on_hold", "messages_opening")
+	create(tx, "messages_in_summary", "messages_left_out", "messages_redacted", "compactions_by_end", "compactions_by_age", "revisions_by_change")
 }

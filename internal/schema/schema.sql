@@ -46,7 +46,7 @@ CREATE TABLE sessions (
   last_active   REAL NOT NULL DEFAULT 0,
   live_count    INTEGER NOT NULL DEFAULT 0,
   stored_count  INTEGER NOT NULL DEFAULT 0,
-  preview_live  INTEGER NOT NULL DEFAULT 0, -- the preview is of a live turn
+  preview_live  INTEGER NOT NULL DEFAULT 0, -- the preview's turn, if that is on the path to the head; -1 if it is but is not known
   tool_calls    INTEGER NOT NULL DEFAULT 0,
   input_tokens  INTEGER NOT NULL DEFAULT 0,
   output_tokens INTEGER NOT NULL DEFAULT 0,
@@ -164,6 +164,13 @@ CREATE INDEX messages_by_origin ON messages (session, origin_id) WHERE origin_id
 CREATE INDEX messages_opening ON messages (session)
   WHERE state = 2 AND (compaction IS NOT NULL OR role = 'system' OR role = 'developer');
 
+-- These three let an edit of a long session read only the rows that it needs. An append writes to none of them.
+CREATE INDEX messages_in_summary ON messages (session, compaction) WHERE compaction IS NOT NULL;
+
+CREATE INDEX messages_left_out ON messages (session, parent) WHERE state IN (3, 5);
+
+CREATE INDEX messages_redacted ON messages (session) WHERE redacted;
+
 CREATE INDEX messages_by_home ON messages (home, coalesce(origin_id, id)) WHERE home IS NOT NULL;
 
 -- A row here is a purge's permit to delete one session's messages. It stays until the last has gone,
@@ -185,8 +192,13 @@ CREATE TABLE revisions (
   stamp    INTEGER NOT NULL,
   progress INTEGER NOT NULL,
   body     BLOB NOT NULL,
+  -- the row that changes had for the message when the next body came, so that a sync still finds this one
+  change   INTEGER,
+  kept     INTEGER,
   UNIQUE (message, revision)
 ) STRICT;
+
+CREATE INDEX revisions_by_change ON revisions (change) WHERE change IS NOT NULL;
 
 -- Each draft with patches that have not been folded into its body yet. A patch writes this row and no other,
 -- so it has no index, and it stands in for the draft's row in changes and for its session's version.
@@ -225,8 +237,13 @@ CREATE TABLE compactions (
   stamp        INTEGER NOT NULL,
   lifted       INTEGER NOT NULL,
   lifted_stamp INTEGER NOT NULL,
+  through_seq  INTEGER NOT NULL DEFAULT 0, -- derived: that message, or 0 while it is missing
   PRIMARY KEY (session, id)
 ) STRICT, WITHOUT ROWID;
+
+CREATE INDEX compactions_by_end ON compactions (session, through_seq);
+
+CREATE INDEX compactions_by_age ON compactions (session, stamp);
 
 -- What to put back to undo a rewind, replace or compaction.
 CREATE TABLE undo (
@@ -258,6 +275,7 @@ CREATE TABLE changes (
   session_id TEXT NOT NULL,
   message    INTEGER NOT NULL,
   source     INTEGER NOT NULL DEFAULT 0, -- the link's, if an encrypted hub is known to have the result
+  kept       INTEGER NOT NULL DEFAULT 0, -- so many of the message's first bodies are not part of the change
   UNIQUE (session_id, message)
 ) STRICT;
 
@@ -360,9 +378,12 @@ CREATE TABLE encrypted_entries (
   name        BLOB NOT NULL,
   erases      INTEGER NOT NULL, -- 1 if it tells of a purge or a redaction, and 2 if rows were to be dropped with it
   chunk_bytes INTEGER NOT NULL,
+  first_seq   INTEGER, -- of a message that has been replaced: its seq before that, at which it is pulled too
   data        BLOB NOT NULL,
   UNIQUE (slot, kind, name)
 ) STRICT;
+
+CREATE INDEX encrypted_entries_by_first_seq ON encrypted_entries (first_seq) WHERE first_seq IS NOT NULL;
 
 CREATE TABLE encrypted_chunks (
   name       BLOB NOT NULL UNIQUE,

@@ -16,11 +16,11 @@ type Amendment struct {
 	Seen, Messages []Input
 }
 
-// Reach returns the ids to give [Env.OpenNear].
+// Reach returns the ids to give [Env.OpenToEdit].
 func (a Amendment) Reach() []string {
 	ids := IDsOf(a.Messages)
-	// A message without an id may be matched with any row that follows the one before it.
-	if a.After == "" || slices.Contains(ids[min(1, len(ids)):], "") {
+	// A message without an id may be matched with any row that follows the one before it, or that was redacted.
+	if a.After == "" || slices.Contains(ids, "") && len(ids)+len(a.Seen) > 1 {
 		return nil
 	}
 	return slices.Concat([]string{a.After}, IDsOf(a.Seen), ids)
@@ -32,13 +32,13 @@ func (e *Edit) Amend(a Amendment) (ChangeSet, error) {
 	if err := a.Check(e.Session); err != nil {
 		return ChangeSet{}, err
 	}
-	last := e.byID[a.After]
+	last := e.exactly(a.After)
 	if last == nil && a.After != "" {
 		return ChangeSet{}, NoMessage(e.Session, a.After)
 	}
 	leaving := make([]*Node, len(seen))
 	for i, was := range seen {
-		if leaving[i] = e.byID[was.ID]; leaving[i] == nil {
+		if leaving[i] = e.exactly(was.ID); leaving[i] == nil {
 			return ChangeSet{}, NoMessage(e.Session, was.ID)
 		}
 	}
@@ -51,7 +51,6 @@ func (e *Edit) Amend(a Amendment) (ChangeSet, error) {
 			inputs[i].edited = digest(seen[i].Body) != digest(in.Body)
 		}
 	}
-	before := e.position()
 	var list []*Node
 	for _, in := range inputs {
 		n := e.amendInPlace(seen, in)
@@ -95,7 +94,7 @@ func (e *Edit) Amend(a Amendment) (ChangeSet, error) {
 	if movesHead {
 		e.head = last
 	}
-	return e.commitUndoably(before).withIDs(list), nil
+	return e.commitUndoably().withIDs(list), nil
 }
 
 // amendInPlace returns the row that holds a message, revised if need be, or nil if it needs a new one.

@@ -42,9 +42,9 @@ func (env Env) AppendAtHead(s *Session, inputs []Input, ids []string) ChangeSet 
 		n := env.newNode(s, in, nil)
 		n.ParentSeq, n.Prev = s.HeadSeq, s.LastLive
 		row := []*Node{n}
-		if s.addToCounts(row, row); !s.PreviewLive {
-			if preview, found := env.previewAmong(row); found || s.Preview == "" {
-				s.Preview, s.PreviewLive = preview, found
+		if s.addToCounts(row, row); s.PreviewSeq == 0 {
+			if preview, seq := env.previewAmong(row); seq != 0 || s.Preview == "" {
+				s.Preview, s.PreviewSeq = preview, seq
 			}
 		}
 		s.HeadSeq, s.HeadID, s.Stamps.Head, ids[i] = n.Seq, n.ID, n.Stamp, n.ID
@@ -71,7 +71,7 @@ func (e *Edit) Append(inputs []Input, ids []string, parentID *string) (ChangeSet
 	}
 	rows := make([]*Node, len(inputs))
 	for i, in := range inputs {
-		if rows[i] = e.byID[ids[i]]; rows[i] == nil {
+		if rows[i] = e.exactly(ids[i]); rows[i] == nil {
 			rows[i] = e.byID[in.ID] // given twice in this call
 		}
 		if rows[i] == nil {

@@ -16,6 +16,8 @@ type ChangeSet struct {
 	Erases   bool
 	Rows     []RowChange // parents first
 	Overlays []OverlayRow
+	// Carriers has the seqs of the rows that must sync again, since a compaction travels with the last row that it covers.
+	Carriers []int64
 	// Undo, if not nil, takes the operation back.
 	Undo *UndoStep
 
@@ -59,6 +61,20 @@ func (c *ChangeSet) addRow(n *Node) {
 	was := n.stored()
 	looksDifferent := n.bodies != nil || was.Seq != n.Seq || was.State != n.State || was.Prev != n.Prev
 	c.LiveChanged = c.LiveChanged || looksDifferent && (was.State == chat.Live || n.State == chat.Live)
+}
+
+func (c *ChangeSet) addOverlay(o *Overlay) {
+	if o.ThroughSeq = 0; o.through != nil {
+		o.ThroughSeq = o.through.Seq
+	}
+	if o.stored != nil && *o.stored == o.OverlayRow {
+		return
+	}
+	c.Overlays = append(c.Overlays, o.OverlayRow)
+	// A new row travels anyway, except to the store that it came from. That has the compaction if the two came together.
+	if n := o.through; n != nil && (!n.isNew || n.Source != 0 && o.stored != nil) {
+		c.Carriers = append(c.Carriers, o.ThroughSeq)
+	}
 }
 
 func (c ChangeSet) withIDs(rows []*Node) ChangeSet {

@@ -17,7 +17,6 @@ func (e *Edit) Compact(summary []Input, throughID string, g Guard) (ChangeSet, e
 	}
 	covered := e.keepingPairs(shown, slices.Index(shown, through)+1)
 	through = shown[covered-1]
-	before := e.position()
 	o := e.addOverlay(OverlayRow{ID: e.env.Clock.NewID(), ThroughID: through.ID, Stamp: e.stamp()})
 	o.through = through
 	last := through
@@ -27,7 +26,7 @@ func (e *Edit) Compact(summary []Input, throughID string, g Guard) (ChangeSet, e
 	if covered == len(shown) {
 		e.head, e.followsSummary = last, true
 	}
-	return e.commitUndoably(before).withIDs(o.summary), nil
+	return e.commitUndoably().withIDs(o.summary), nil
 }
 
 func (e *Edit) compactionEnd(shown []*Node, id string, g Guard) (*Node, error) {

@@ -17,7 +17,7 @@ type Counts struct {
 	headSeq, lastLive       int64
 	headID                  string
 	Preview                 string
-	previewLive             bool
+	previewSeq              int64
 	live, stored, toolCalls int
 	lastActive              float64
 	usage                   Usage
@@ -26,7 +26,7 @@ type Counts struct {
 // Counts returns the fields as the session has them.
 func (s *Session) Counts() Counts {
 	return Counts{
-		s.HeadSeq, s.LastLive, s.HeadID, s.Preview, s.PreviewLive,
+		s.HeadSeq, s.LastLive, s.HeadID, s.Preview, s.PreviewSeq,
 		s.MessageCount, s.StoredCount, s.ToolCallCount, s.LastActive, UsageOf(&s.Session),
 	}
 }
@@ -45,11 +45,14 @@ func (e *Edit) count(live []*Node) {
 	s.MessageCount, s.StoredCount, s.ToolCallCount, s.LastActive = rest.live, rest.stored, rest.toolCalls, rest.lastActive
 	SetUsage(&s.Session, rest.usage.plus(s.BaseUsage))
 	s.addToCounts(e.nodes, live)
-	if rest.previewLive || e.outside != nil && !e.hasUserTurn() {
+	_, previewWasRead := FindSeq(e.nodes, rest.previewSeq)
+	if rest.previewSeq != 0 && !previewWasRead && e.hangsFromTop(e.head) {
 		return
 	}
-	// A chat that was rewound to nothing keeps a preview, so that it never looks empty.
-	if s.Preview, s.PreviewLive = e.env.previewAmong(e.withCovered(live)); !s.PreviewLive {
+	s.Preview, s.PreviewSeq = e.env.previewAmong(e.withCovered(live))
+	if s.PreviewSeq == 0 && e.outside != nil && rest.previewSeq == 0 && !slices.ContainsFunc(e.nodes, (*Node).isChangedUserTurn) {
+		s.Preview = rest.Preview
+	} else if s.PreviewSeq == 0 { // A chat that was rewound to nothing keeps a preview, so that it never looks empty.
 		oldestFirst := slices.Clone(e.nodes)
 		if e.outside != nil {
 			oldestFirst = append(oldestFirst, slices.DeleteFunc(e.env.Read.Rows(s), func(n *Node) bool { return e.byID[n.ID] != nil })...)
@@ -58,6 +61,12 @@ func (e *Edit) count(live []*Node) {
 		oldest, _ := e.env.previewAmong(oldestFirst)
 		s.Preview = cmp.Or(oldest, s.Preview)
 	}
+}
+
+// isChangedUserTurn reports whether an edit has added a user's turn, or changed more of one than its place.
+func (n *Node) isChangedUserTurn() bool {
+	was := n.stored()
+	return (n.Role == "user" || was.Role == "user") && (n.bodies != nil || n.Removed != was.Removed)
 }
 
 // addToCounts counts rows, of which some are live.
@@ -74,22 +83,25 @@ func (s *Session) addToCounts(stored, live []*Node) {
 	}
 }
 
-// countsWithout is the reverse of [Session.addToCounts], and also takes off the base usage. It returns nil if the counts
-// are damaged, or a sum has reached a size at which it cannot be taken apart.
-func (s *Session) countsWithout(stored, live []*Node) *Counts {
-	c := s.Counts()
-	c.live, c.stored, c.usage = c.live-len(live), c.stored-len(stored), c.usage.minus(s.BaseUsage)
-	for _, n := range stored {
-		c.usage = c.usage.minus(n.Usage)
-	}
-	for _, n := range live {
-		c.toolCalls -= n.ToolCalls
-	}
-	if min(c.live, c.stored, c.toolCalls) < 0 || max(s.InputTokens, s.OutputTokens) >= message.MaxAmount || s.CostUSD > 1e6 {
+// openPart returns an edit with no rows yet, whose counts are all outside it. It returns nil if those cannot be taken
+// apart: a sum has reached its limit, or an older release made them.
+func (env Env) openPart(s *Session) *Edit {
+	if max(s.InputTokens, s.OutputTokens, s.CachedTokens) >= message.MaxAmount || s.CostUSD > 1e6 || s.PreviewSeq < 0 {
 		return nil
 	}
-	return &c
+	c := s.Counts()
+	c.usage = c.usage.minus(s.BaseUsage)
+	return &Edit{Session: s, env: env, tree: newTree(nil), outside: &c}
 }
+
+// subtract is the reverse of [Session.addToCounts] for a row as it is stored.
+func (c *Counts) subtract(n *Node) {
+	if c.stored, c.usage = c.stored-1, c.usage.minus(n.Usage); n.State == chat.Live {
+		c.live, c.toolCalls = c.live-1, c.toolCalls-n.ToolCalls
+	}
+}
+
+func (c *Counts) plausible() bool { return min(c.live, c.stored, c.toolCalls) >= 0 }
 
 // Recount reads every body again, for a session that an older release counted by its own reading.
 func (e *Edit) Recount() ChangeSet {
@@ -109,12 +121,12 @@ func (m *Row) activeAt() float64 {
 }
 
 // withCovered puts the turns that compactions cover before the live ones, so that compacting keeps the preview.
-func (t *tree) withCovered(live []*Node) []*Node {
-	if len(t.overlays) == 0 {
+func (e *Edit) withCovered(live []*Node) []*Node {
+	if len(e.overlays) == 0 {
 		return live
 	}
 	var covered []*Node
-	for n, hiddenBy := t.head, t.layOut(t.head).hiddenBy; n != nil; n = n.parent {
+	for n, hiddenBy := e.head, e.layOut(e.head).hiddenBy; n != nil; n = n.parent {
 		if hiddenBy[n] != nil && n.overlay == nil {
 			covered = append(covered, n)
 		}
@@ -127,8 +139,8 @@ func (t *tree) withCovered(live []*Node) []*Node {
 const imagePreview = "Image"
 
 // previewAmong returns the preview of the first turn in which a user wrote words and can see them, or had
-// them redacted. If it finds none, the preview is [imagePreview] or empty.
-func (env Env) previewAmong(nodes []*Node) (preview string, found bool) {
+// them redacted, with its seq. If it finds none, the preview is [imagePreview] or empty.
+func (env Env) previewAmong(nodes []*Node) (preview string, seq int64) {
 	for _, n := range nodes {
 		if n.Role != "user" || n.Removed {
 			continue
@@ -138,13 +150,13 @@ func (env Env) previewAmong(nodes []*Node) (preview string, found bool) {
 			continue
 		}
 		if words := Preview(string(body)); words != "" || body.Redacted() {
-			return words, true
+			return words, n.Seq
 		}
 		if slices.ContainsFunc(body.Parts(), func(p message.Part) bool { return p.Kind == message.Image }) {
 			preview = imagePreview
 		}
 	}
-	return preview, false
+	return preview, 0
 }
 
 const previewRunes = 120

@@ -123,7 +123,8 @@ func (e *Edit) seal(n *Node, final Content) error {
 // heard of the patches.
 func (e *Edit) FoldDrafts(ids []string) ChangeSet {
 	for _, id := range ids {
-		e.SetRevisions(e.byID[id], e.env.WholeRevisions(e.byID[id]))
+		n := e.exactly(id)
+		e.SetRevisions(n, e.env.WholeRevisions(n))
 	}
 	return e.Settle().limitedTo(CachesOnly)
 }

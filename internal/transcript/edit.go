@@ -18,8 +18,9 @@ type Edit struct {
 	erases bool
 	// followsSummary says that the head moves only because a compaction is laid or lifted, and chooses no branch.
 	followsSummary bool
-	// outside is set if the tree is a tail. It has the preview, and what the other rows add to the counts.
+	// outside is set if the tree is a tail or a window. It has the preview, and what the other rows add to the counts.
 	outside *Counts
+	window  *window
 }
 
 // Open reads the whole tree of a session. It reads no bodies.
@@ -27,7 +28,7 @@ func (env Env) Open(s *Session) *Edit {
 	if s.IsNew() {
 		return &Edit{Session: s, env: env, tree: newTree(nil)}
 	}
-	e := &Edit{Session: s, env: env, tree: newTree(env.Read.Overlays(s))}
+	e := &Edit{Session: s, env: env, tree: newTree(env.Read.Overlays(s, 0))}
 	e.link(env.Read.Rows(s))
 	return e
 }
@@ -58,9 +59,16 @@ func (e *Edit) BySeq(seq int64) *Node {
 	}
 	i, found := FindSeq(e.nodes, seq)
 	if !found {
-		e.env.Read.Damaged("session %q refers to row %d, which it does not have", e.ID, seq)
+		e.grow([]int64{seq}, nil)
+		if i, found = FindSeq(e.nodes, seq); !found {
+			e.lacks(seq)
+		}
 	}
 	return e.nodes[i]
+}
+
+func (e *Edit) lacks(seq int64) {
+	e.env.Read.Damaged("session %q refers to row %d, which it does not have", e.ID, seq)
 }
 
 // Find returns the row that a caller means by an id. See [Env.Resolve].
@@ -73,14 +81,12 @@ func (e *Edit) Find(id string) (*Node, error) {
 }
 
 // known returns the row with an id or, as in a fork that copied only a later version, a version of it.
+// The row need not be in the tree.
 func (e *Edit) known(id string) *Node {
 	if n := e.byID[id]; n != nil || id == "" {
 		return n
 	}
-	if versions := e.env.Read.Versions(e.Session, id); len(versions) > 0 {
-		return e.BySeq(versions[0].Seq)
-	}
-	return nil
+	return e.env.Read.FirstVersion(e.Session, id)
 }
 
 func (e *Edit) stamp() chat.Stamp { return e.env.Clock.Stamp(e.Session) }
@@ -112,7 +118,7 @@ func (e *Edit) commit() ChangeSet {
 	}
 	moved := e.head != e.BySeq(e.HeadSeq)
 	// While the wanted head is missing, the newest row stands in for it, which a new row would change.
-	replacesStandIn := e.HeadWanted != "" && len(e.nodes) > e.StoredCount
+	replacesStandIn := e.HeadWanted != "" && slices.ContainsFunc(e.nodes, func(n *Node) bool { return n.isNew })
 	switch {
 	case moved && e.followsSummary && e.HeadWanted == "":
 		// The stamp rises by just one: enough for the move to sync, and too little to beat a head that
@@ -132,14 +138,15 @@ func (e *Edit) commit() ChangeSet {
 // Settle works out each row's state and the session's counts from the tree's shape, and returns all that
 // now differs from what is stored.
 func (e *Edit) Settle() ChangeSet {
+	if e.keepSound(); e.window != nil && e.hangsFromTop(e.head) && !e.hangsFromTop(e.BySeq(e.HeadSeq)) {
+		e.growToRoots() // where the preview is to be found
+	}
 	live, placeOf := e.places()
 	before := e.Counts()
 	e.count(live)
 	c := ChangeSet{Session: e.Session, Erased: e.erased, Erases: e.erases, LiveChanged: e.erased != nil || e.HeadSeq != before.headSeq}
 	for _, o := range e.overlays {
-		if o.stored == nil || *o.stored != o.OverlayRow {
-			c.Overlays = append(c.Overlays, o.OverlayRow)
-		}
+		c.addOverlay(o)
 	}
 	for _, n := range e.nodes {
 		if p := placeOf(n); p != (place{n.State, n.Prev}) {
@@ -178,8 +185,4 @@ func (t *tree) OverlayRows() (rows []OverlayRow) {
 		rows = append(rows, o.OverlayRow)
 	}
 	return rows
-}
-
-func (t *tree) hasUserTurn() bool {
-	return slices.ContainsFunc(t.nodes, func(n *Node) bool { return n.Role == "user" })
 }

@@ -20,10 +20,24 @@ type Reader interface {
 	Rows(s *Session) []*Node
 	// Tail is Rows for just the tail that holds the head and some messages, or nil. See [Env.OpenTail].
 	Tail(s *Session, ids []string) []*Node
-	// Overlays returns a session's compactions, in the order of [CompareOverlays].
-	Overlays(s *Session) []OverlayRow
+	// Named is Rows for those with exactly some ids, and Redacted for those that have been redacted.
+	Named(s *Session, ids []string) []*Node
+	Redacted(s *Session) []*Node
+	// Branches is Rows for the rewound and removed children of a row or, with 0, for such roots.
+	Branches(s *Session, parent int64) []*Node
+	// Paths is Rows for some ends, the summary rows of some compactions, and their ancestors, from a seq on.
+	Paths(s *Session, from int64, ends []int64, compactionIDs []string) []*Node
+	// Floor returns the greatest ThroughSeq of a laid compaction up to a bound, after skipping so many, or 0.
+	Floor(s *Session, bound int64, skip int) int64
+	// Overlays returns compactions in the order of [CompareOverlays]: those that end at a floor or later, those as
+	// new as one that ends at the floor, and those whose end is missing. With 0, that is all of them.
+	Overlays(s *Session, floor int64) []OverlayRow
+	// NamedOverlays is Overlays for those with some ids.
+	NamedOverlays(s *Session, ids []string) []OverlayRow
 	// Versions returns the row with an id, and then the rows that are versions of it, oldest first.
 	Versions(s *Session, id string) []*Node
+	// FirstVersion returns the first of those, or nil.
+	FirstVersion(s *Session, id string) *Node
 	// PackedBody returns a row's newest body as it is stored, without a draft's logged patches.
 	PackedBody(seq int64) string
 	// Revisions returns a row's bodies, oldest first, with a draft's logged patches. They may be packed,

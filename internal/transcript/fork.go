@@ -2,7 +2,10 @@ package transcript
 
 // Fork gives a new session its own copy of the rows and overlays that make up the transcript, up to a
 // message or with "" to the head. The edited session does not change.
-func (e *Edit) Fork(child *Session, messageID string) (_ ChangeSet, err error) {
+//
+// With liveOnly, the copy starts at the last turn that a compaction covers, from which the summary hangs.
+// A window is then enough. Otherwise the edit must have the whole tree.
+func (e *Edit) Fork(child *Session, messageID string, liveOnly bool) (_ ChangeSet, err error) {
 	if messageID != "" {
 		if e.head, err = e.Find(messageID); err != nil {
 			return ChangeSet{}, err
@@ -11,6 +14,13 @@ func (e *Edit) Fork(child *Session, messageID string) (_ ChangeSet, err error) {
 	}
 	l := e.layOut(e.head)
 	wanted := map[*Node]bool{}
+	var first *Node
+	if liveOnly {
+		for first = e.head; first != nil && (first.overlay != nil || l.hiddenBy[first] == nil); {
+			first = first.parent
+		}
+		wanted[first] = true
+	}
 	want := func(n *Node) {
 		for ; n != nil && !wanted[n]; n = n.parent {
 			wanted[n] = true
@@ -21,13 +31,15 @@ func (e *Edit) Fork(child *Session, messageID string) (_ ChangeSet, err error) {
 		want(n)
 	}
 	for o := range l.applied {
-		want(o.through)
+		if first == nil || o.through.anchor() == first {
+			want(o.through)
+		}
 	}
 
 	to := e.env.Open(child)
 	to.Forked, to.Touched = true, true
 	for _, o := range e.overlays {
-		if l.applied[o] || len(o.summary) > 0 && wanted[o.summary[0]] {
+		if l.applied[o] && wanted[o.through] || len(o.summary) > 0 && wanted[o.summary[0]] {
 			to.addOverlay(OverlayRow{ID: o.ID, ThroughID: o.ThroughID, Stamp: to.stamp(), Lifted: !l.applied[o]})
 		}
 	}
@@ -38,7 +50,7 @@ func (e *Edit) Fork(child *Session, messageID string) (_ ChangeSet, err error) {
 		}
 		c := &Node{Row: n.Row, parent: copies[n.parent], isNew: true}
 		c.Seq, c.Stamp, c.Home = e.env.Clock.NextSeq(), to.stamp(), n.NameIn(e.Session).Home
-		c.Source, c.ParentID, c.RemovedStamp = 0, "", 0
+		c.Source, c.ParentSeq, c.ParentID, c.RemovedStamp = 0, 0, "", 0
 		// The body stays packed, so the two sessions share its chunks.
 		body := Revision{Progress: n.Progress, Content: Content{Body: e.env.Read.PackedBody(n.Seq), Role: n.Role, ToolCalls: n.ToolCalls}}
 		if n.Progress.Open() {

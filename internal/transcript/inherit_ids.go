@@ -19,11 +19,15 @@ func (e *Edit) inheritIDs(inputs []Input, leaving, staying []*Node) []Input {
 		taken[n.Base()] = true
 	}
 	for _, in := range inputs {
-		if n := e.byID[in.ID]; n != nil {
+		if n := e.peek(in.ID); n != nil {
 			taken[n.Base()] = true
 		}
 	}
-	for _, n := range e.nodes {
+	redacted := e.nodes
+	if e.window != nil {
+		redacted = e.env.Read.Redacted(e.Session)
+	}
+	for _, n := range redacted {
 		if !n.Redacted || taken[n.Base()] {
 			continue
 		}
@@ -59,9 +63,13 @@ func (e *Edit) inheritIDs(inputs []Input, leaving, staying []*Node) []Input {
 // isInPlaceOf reports whether inputs[i] is the redacted row n, going by its neighbours, for when the erased
 // text is not known: the next input repeats a reply to n, or n is live and the input before repeats its parent.
 func (e *Edit) isInPlaceOf(n *Node, inputs []Input, i int) bool {
+	if len(inputs) == 1 {
+		return false
+	}
+	n = e.exactly(n.ID)
 	repeats := func(m *Node, at int) bool {
 		return m != nil && !m.Redacted && at >= 0 && at < len(inputs) && e.holdsMessage(m, inputs[at])
 	}
-	return slices.ContainsFunc(n.children, func(child *Node) bool { return repeats(child, i+1) }) ||
+	return slices.ContainsFunc(e.childrenOf(n), func(child *Node) bool { return repeats(child, i+1) }) ||
 		n.State == chat.Live && repeats(n.parent, i-1)
 }

@@ -27,9 +27,11 @@ func newMemory() *memory {
 
 func (m *memory) next() int64 { m.seq++; return m.seq }
 
-func (m *memory) open() *transcript.Edit {
+func (m *memory) open() *transcript.Edit { return m.env().Open(new(m.session)) }
+
+func (m *memory) env() transcript.Env {
 	clock := &transcript.Clock{Micros: 1.8e15, NextSeq: m.next, NewID: func() string { return fmt.Sprint("id", m.next()) }}
-	return transcript.Env{Read: m, Clock: clock}.Open(new(m.session))
+	return transcript.Env{Read: m, Clock: clock}
 }
 
 // write applies a change set, unless the operation failed.
@@ -62,8 +64,63 @@ func (m *memory) Rows(*transcript.Session) (nodes []*transcript.Node) {
 	return nodes
 }
 
-func (m *memory) Overlays(*transcript.Session) []transcript.OverlayRow {
-	return slices.SortedFunc(maps.Values(m.overlays), transcript.CompareOverlays)
+func (m *memory) where(wanted func(*transcript.Node) bool) []*transcript.Node {
+	return slices.DeleteFunc(m.Rows(nil), func(n *transcript.Node) bool { return !wanted(n) })
+}
+
+func (m *memory) Named(_ *transcript.Session, ids []string) []*transcript.Node {
+	return m.where(func(n *transcript.Node) bool { return slices.Contains(ids, n.ID) })
+}
+
+func (m *memory) Redacted(*transcript.Session) []*transcript.Node {
+	return m.where(func(n *transcript.Node) bool { return n.Redacted })
+}
+
+func (m *memory) Branches(_ *transcript.Session, parent int64) []*transcript.Node {
+	return m.where(func(n *transcript.Node) bool {
+		return n.ParentSeq == parent && (n.State == chat.Rewound || n.State == chat.Removed)
+	})
+}
+
+func (m *memory) Paths(_ *transcript.Session, from int64, ends []int64, compactionIDs []string) []*transcript.Node {
+	wanted := map[int64]bool{}
+	for _, n := range slices.Backward(m.Rows(nil)) {
+		if wanted[n.Seq] || slices.Contains(ends, n.Seq) || slices.Contains(compactionIDs, n.CompactionID) {
+			wanted[n.Seq], wanted[n.ParentSeq] = true, true
+		}
+	}
+	return m.where(func(n *transcript.Node) bool { return wanted[n.Seq] && n.Seq >= from })
+}
+
+func (m *memory) Floor(_ *transcript.Session, bound int64, skip int) int64 {
+	var ends []int64
+	for _, o := range m.overlays {
+		if !o.Lifted && o.ThroughSeq <= bound {
+			ends = append(ends, o.ThroughSeq)
+		}
+	}
+	if slices.Sort(ends); skip >= len(ends) {
+		return 0
+	}
+	return ends[len(ends)-1-skip]
+}
+
+func (m *memory) Overlays(_ *transcript.Session, floor int64) (list []transcript.OverlayRow) {
+	newer := false
+	for _, o := range slices.SortedFunc(maps.Values(m.overlays), transcript.CompareOverlays) {
+		if newer = newer || o.ThroughSeq == floor; newer || o.ThroughSeq >= floor || o.ThroughSeq == 0 {
+			list = append(list, o)
+		}
+	}
+	return list
+}
+
+func (m *memory) NamedOverlays(s *transcript.Session, ids []string) []transcript.OverlayRow {
+	return slices.DeleteFunc(m.Overlays(s, 0), func(o transcript.OverlayRow) bool { return !slices.Contains(ids, o.ID) })
+}
+
+func (m *memory) FirstVersion(s *transcript.Session, id string) *transcript.Node {
+	return append(m.Versions(s, id), nil)[0]
 }
 
 func (m *memory) Versions(s *transcript.Session, id string) []*transcript.Node {

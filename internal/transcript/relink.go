@@ -58,10 +58,10 @@ func (e *Edit) Relink(headID string) {
 		}
 		return byID[GapID]
 	}
-	slices.SortFunc(e.overlays, func(a, b *Overlay) int { return CompareOverlays(a.OverlayRow, b.OverlayRow) })
-	if e.reset(); e.IsTail() {
-		nodes[0].children = nil
-		e.add(nodes[0]) // the top of a tail stays where it is
+	e.sortOverlays()
+	if e.reset(); e.top != nil {
+		e.top.children = nil
+		e.add(e.top) // which stays where it is
 	}
 	var attach func(n *Node)
 	attach = func(n *Node) {

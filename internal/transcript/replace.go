@@ -24,7 +24,6 @@ func (e *Edit) Replace(inputs []Input, g Guard) (ChangeSet, error) {
 	if err := g.Check(e.Session); err != nil {
 		return ChangeSet{}, err
 	}
-	before := e.position()
 	list, kept := e.match(inputs, old)
 	if len(list) == 0 && len(inputs) > 0 {
 		if first := e.known(inputs[0].ID); first != nil && !e.canStart(first.Base()) {
@@ -36,7 +35,7 @@ func (e *Edit) Replace(inputs []Input, g Guard) (ChangeSet, error) {
 		if e.show(list) {
 			break
 		}
-		e.revert(before)
+		e.revert()
 		list, kept = list[:len(list)-1], min(kept, len(list)-1)
 	}
 	for _, n := range list {
@@ -56,7 +55,7 @@ func (e *Edit) Replace(inputs []Input, g Guard) (ChangeSet, error) {
 			return ChangeSet{}, err
 		}
 	}
-	return e.commitUndoably(before).withIDs(list), nil
+	return e.commitUndoably().withIDs(list), nil
 }
 
 // match returns the rows that already hold the start of inputs, and how many of those are the start of old.
@@ -66,6 +65,8 @@ func (e *Edit) match(inputs []Input, old []*Node) (list []*Node, kept int) {
 		if kept == i && i < len(old) && e.holdsMessage(old[i], in) {
 			last = old[i]
 			kept++
+		} else if in.ID != "" && e.known(in.ID) == nil {
+			break // no row can hold it, so no branch need be read
 		} else if last = e.bestOf(e.successors(last), inputs[i:]); last == nil {
 			break
 		}
@@ -93,7 +94,7 @@ func (e *Edit) bestOf(candidates []*Node, inputs []Input) *Node {
 
 func (e *Edit) holdsMessage(n *Node, in Input) bool {
 	if in.ID != "" && in.ID != n.ID && in.ID != n.Origin {
-		if known := e.byID[in.ID]; known == nil || known.Base() != n.Base() {
+		if known := e.peek(in.ID); known == nil || known.Base() != n.Base() {
 			return false
 		}
 	}
@@ -101,12 +102,12 @@ func (e *Edit) holdsMessage(n *Node, in Input) bool {
 }
 
 // successors returns the rows that can follow n in a transcript, or with nil those that can start one.
-func (t *tree) successors(n *Node) (next []*Node) {
+func (e *Edit) successors(n *Node) (next []*Node) {
 	var pending []*Node
 	// follow queues what hangs from a row, and from whatever a summary that ends there stands in for.
 	follow := func(n *Node) {
 		for {
-			pending = append(pending, n.children...)
+			pending = append(pending, e.childrenOf(n)...)
 			o := n.overlay
 			if o == nil || n != o.summary[len(o.summary)-1] {
 				return
@@ -117,12 +118,8 @@ func (t *tree) successors(n *Node) (next []*Node) {
 	if n != nil {
 		follow(n)
 	} else {
-		for _, root := range t.nodes {
-			if root.parent == nil {
-				pending = append(pending, root)
-			}
-		}
-		for _, o := range t.overlays {
+		pending = e.childrenOf(nil)
+		for _, o := range e.overlays {
 			if len(o.summary) > 0 {
 				next = append(next, o.summary[0])
 			}
@@ -142,7 +139,7 @@ func (t *tree) successors(n *Node) (next []*Node) {
 			next = append(next, m)
 		}
 		if m.Removed || m.overlay != nil {
-			pending = append(pending, m.children...)
+			pending = append(pending, e.childrenOf(m)...)
 		}
 	}
 	return next

@@ -10,7 +10,7 @@ func (e *Edit) Restore(id string, g Guard) (ChangeSet, error) {
 	if err := g.Check(e.Session); err != nil {
 		return ChangeSet{}, err
 	}
-	n := e.byID[id]
+	n := e.exactly(id)
 	if n == nil {
 		return ChangeSet{}, NoMessage(e.Session, id)
 	}
@@ -27,9 +27,9 @@ func (e *Edit) Restore(id string, g Guard) (ChangeSet, error) {
 }
 
 func (e *Edit) showBranchOf(n *Node) {
-	leaf := n.newestLeaf()
+	leaf := e.newestLeaf(n)
 	if leaf == nil {
-		leaf = n.anchor().newestLeaf() // a summary stands in on every branch below what it covers
+		leaf = e.newestLeaf(n.anchor()) // a summary stands in on every branch below what it covers
 	}
 	if e.head = leaf; !e.reveal(n) {
 		e.head = n

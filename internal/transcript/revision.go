@@ -81,6 +81,12 @@ func (n *Node) setRevisions(kept int, bodies []Revision) {
 	m.SetContent(last.Content)
 }
 
+// AddRevisions gives a stored row that is not an open draft some newer bodies.
+func (e *Edit) AddRevisions(n *Node, bodies []Revision) {
+	n.setRevisions(n.Revision-len(n.bodies), append(n.bodies, bodies...))
+	e.Touched = true
+}
+
 // SetRevisions replaces all the bodies of a stored row.
 func (e *Edit) SetRevisions(n *Node, bodies []Revision) {
 	n.setRevisions(0, bodies)
@@ -92,8 +98,7 @@ func (e *Edit) addRevision(n *Node, v Revision) {
 	if n.Progress.Open() { // its logged patches belong to the old body
 		n.setRevisions(0, e.env.WholeRevisions(n))
 	}
-	n.setRevisions(n.Revision-len(n.bodies), append(n.bodies, v))
-	e.Touched = true
+	e.AddRevisions(n, []Revision{v})
 }
 
 // Revise gives a message a new body. If revision is not 0, the message must be at that one.

@@ -42,7 +42,6 @@ func (e *Edit) rewind(target *Node) (ChangeSet, error) {
 	if i < 0 {
 		return ChangeSet{}, notLive(target)
 	}
-	before := e.position()
 	switch {
 	case i > 0:
 		e.head = shown[i-1]
@@ -51,7 +50,7 @@ func (e *Edit) rewind(target *Node) (ChangeSet, error) {
 	default:
 		e.head = nil // any path through the covered turns would show this summary
 	}
-	return e.commitUndoably(before), nil
+	return e.commitUndoably(), nil
 }
 
 func notLive(n *Node) error {

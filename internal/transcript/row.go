@@ -53,6 +53,8 @@ type Node struct {
 	parent   *Node
 	children []*Node
 	overlay  *Overlay // set on a summary row
+	// hasAllChildren says that a window has read them.
+	hasAllChildren bool
 
 	// was is the row as it is stored, once an edit has changed it.
 	was *Row

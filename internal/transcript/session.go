@@ -25,8 +25,9 @@ type Session struct {
 	HeadWanted string
 	// LastLive is the seq of the last live row.
 	LastLive int64
-	// PreviewLive says that the preview is of a turn on the path to the head, so that an append leaves it.
-	PreviewLive bool
+	// PreviewSeq is the seq of the preview's turn if that is on the path to the head, so that an append leaves it.
+	// Otherwise it is 0. It is -1 where an older release did not say which turn that is.
+	PreviewSeq int64
 	// BaseUsage is what an import reported and no message accounts for.
 	BaseUsage Usage
 

@@ -15,31 +15,36 @@ func (env Env) OpenNear(s *Session, ids []string) *Edit {
 	return env.Open(s)
 }
 
+// OpenToEdit reads the least that one of an [Edit]'s operations needs: a tail, as for [Env.OpenNear], or else a window.
+func (env Env) OpenToEdit(s *Session, ids []string) *Edit {
+	if e := env.OpenTail(s, ids); e != nil {
+		return e
+	}
+	return env.OpenLive(s, nil, nil)
+}
+
 // OpenTail reads a tail, or returns nil if the change may need more of the tree.
 //
 // Most edits are to the last few turns. A tail is the part of a tree that such an edit can reach: the
 // paths from the head, and from each message that the call names, up to the live turn where they meet.
 // The rules run on it as on a whole tree, at a cost that does not grow with what lies above.
 func (env Env) OpenTail(s *Session, ids []string) *Edit {
-	if len(ids) == 0 || s.HeadWanted != "" {
+	e := env.openPart(s)
+	if len(ids) == 0 || e == nil {
 		return nil
 	}
 	nodes := env.Read.Tail(s, ids)
 	if len(nodes) < 2 || nodes[0].State != chat.Live || slices.ContainsFunc(nodes, func(n *Node) bool { return n.CompactionID != "" }) {
 		return nil
 	}
-	e := &Edit{Session: s, env: env, tree: tree{byID: make(map[string]*Node, len(nodes)), before: nodes[0].Prev}}
+	e.top, e.before = nodes[0], nodes[0].Prev
 	e.add(nodes[0])
 	e.link(nodes[1:])
-	live := e.Live()
-	if preview, found := env.previewAmong(live[1:]); found && preview == s.Preview || !s.PreviewLive && e.hasUserTurn() {
-		return nil // the preview may be of a turn in the tail
+	for _, n := range nodes {
+		e.outside.subtract(n)
 	}
-	if e.outside = s.countsWithout(nodes, live); e.outside == nil {
+	if !e.outside.plausible() {
 		return nil
 	}
 	return e
 }
-
-// IsTail reports whether the edit has only a tail of the tree.
-func (e *Edit) IsTail() bool { return e.outside != nil }

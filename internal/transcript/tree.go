@@ -14,6 +14,7 @@ type tree struct {
 	overlays    []*Overlay // oldest first
 	overlayByID map[string]*Overlay
 	head        *Node // nil when nothing is live
+	top         *Node // in a tail or a window: the row at which the paths are cut off
 	before      int64 // in a tail: the live row before its first
 }
 
@@ -34,6 +35,8 @@ type OverlayRow struct {
 	Stamp       chat.Stamp
 	Lifted      bool // it was undone
 	LiftedStamp chat.Stamp
+	// ThroughSeq is the seq of that message, or 0 while it is missing. [Edit.Settle] keeps it right.
+	ThroughSeq int64
 }
 
 // newTree returns a tree with stored overlays, and no nodes yet.
@@ -83,6 +86,13 @@ func CompareOverlays(a, b OverlayRow) int {
 	return cmp.Or(cmp.Compare(a.Stamp, b.Stamp), cmp.Compare(a.ID, b.ID))
 }
 
+func (t *tree) sortOverlays() {
+	slices.SortFunc(t.overlays, func(a, b *Overlay) int { return CompareOverlays(a.OverlayRow, b.OverlayRow) })
+}
+
+// hangsFromTop reports whether the path to n goes on above the rows that were read.
+func (t *tree) hangsFromTop(n *Node) bool { return t.top != nil && t.top.leadsTo(n) }
+
 func (t *tree) findOverlayEnds() {
 	for _, o := range t.overlays {
 		o.through = t.byID[o.ThroughID]
@@ -107,19 +117,20 @@ type layout struct {
 }
 
 // layOut takes the path to head, and applies each overlay in turn whose last covered row is still in it.
-func (t *tree) layOut(head *Node) layout {
+func (e *Edit) layOut(head *Node) layout {
+	e.keepSound()
 	var stack []*Node // the start of the transcript is on top
 	for n := head; n != nil; n = n.parent {
 		stack = append(stack, n)
 	}
 	var l layout
-	if len(t.overlays) > 0 {
+	if len(e.overlays) > 0 {
 		l.hiddenBy, l.applied = map[*Node]*Overlay{}, map[*Overlay]bool{}
 		present := make(map[*Node]bool, len(stack))
 		for _, n := range stack {
 			present[n] = true
 		}
-		for _, o := range t.overlays {
+		for _, o := range e.overlays {
 			if !o.Lifted && present[o.through] {
 				stack = l.apply(o, stack, present)
 			}
@@ -165,23 +176,23 @@ type place struct {
 }
 
 // places returns the live transcript, and a function that gives any node's place.
-func (t *tree) places() ([]*Node, func(*Node) place) {
-	l := t.layOut(t.head)
+func (e *Edit) places() ([]*Node, func(*Node) place) {
+	l := e.layOut(e.head)
 	placed := make(map[*Node]place, len(l.shown))
 	for n := range l.hiddenBy {
 		placed[n] = place{state: chat.Compacted}
 	}
 	live := l.live()
-	prev := t.before
+	prev := e.before
 	for _, n := range live {
 		placed[n], prev = place{chat.Live, prev}, n.Seq
 	}
 	// What a compaction covers stays compacted when the head moves to another branch.
-	for _, o := range slices.Backward(t.overlays) {
+	for _, o := range slices.Backward(e.overlays) {
 		if o.Lifted || placed[o.through].state != "" {
 			continue
 		}
-		for n := range t.layOut(o.through).hiddenBy {
+		for n := range e.layOut(o.through).hiddenBy {
 			if placed[n].state == "" {
 				placed[n] = place{state: chat.Compacted}
 			}
@@ -200,14 +211,14 @@ func (t *tree) places() ([]*Node, func(*Node) place) {
 
 // reveal lifts the overlays that keep n out of the transcript, and reports whether it is now in it.
 // For a summary row, it also brings back the overlays that the row needs.
-func (t *tree) reveal(n *Node) bool {
+func (e *Edit) reveal(n *Node) bool {
 	needed := map[*Overlay]bool{}
 	for m := n; m.overlay != nil; m = m.overlay.through {
 		m.overlay.Lifted, needed[m.overlay] = false, true
 	}
-	t.liftAfter(n.anchor())
+	e.liftAfter(n.anchor())
 	for {
-		l := t.layOut(t.head)
+		l := e.layOut(e.head)
 		if slices.Contains(l.shown, n) {
 			return true
 		}
@@ -246,10 +257,10 @@ func (n *Node) anchor() *Node {
 
 // newestLeaf returns the newest turn at or below n. That is a leaf, summaries aside.
 // It returns nil if there are only summary rows.
-func (n *Node) newestLeaf() (leaf *Node) {
+func (e *Edit) newestLeaf(n *Node) (leaf *Node) {
 	for pending := []*Node{n}; len(pending) > 0; {
 		m := pending[len(pending)-1]
-		pending = append(pending[:len(pending)-1], m.children...)
+		pending = append(pending[:len(pending)-1], e.childrenOf(m)...)
 		if m.overlay == nil && (leaf == nil || CompareAges(m, leaf) > 0) {
 			leaf = m
 		}

@@ -10,7 +10,7 @@ type UndoStep struct {
 	Lift, Lay []string
 }
 
-// Reach returns the ids to give [Env.OpenNear].
+// Reach returns the ids to give [Env.OpenToEdit].
 func (step UndoStep) Reach() []string {
 	if step.Lift != nil || step.Lay != nil {
 		return nil
@@ -18,42 +18,32 @@ func (step UndoStep) Reach() []string {
 	return []string{step.HeadID}
 }
 
-// position is where the head and the overlays stood before a change.
-type position struct {
-	head   *Node
-	active map[*Overlay]bool
-}
+// wasLaid reports whether the overlay was in force before the edit.
+func (o *Overlay) wasLaid() bool { return o.stored != nil && !o.stored.Lifted }
 
-func (t *tree) position() position {
-	p := position{t.head, make(map[*Overlay]bool, len(t.overlays))}
-	for _, o := range t.overlays {
-		p.active[o] = !o.Lifted
-	}
-	return p
-}
-
-func (t *tree) revert(to position) {
-	t.head = to.head
-	for _, o := range t.overlays {
-		o.Lifted = !to.active[o]
+// revert puts the head and the overlays back as they are stored.
+func (e *Edit) revert() {
+	e.head = e.BySeq(e.HeadSeq)
+	for _, o := range e.overlays {
+		o.Lifted = !o.wasLaid()
 	}
 }
 
 // commitUndoably is commit for a change that [Edit.Undo] can take back.
-func (e *Edit) commitUndoably(before position) ChangeSet {
+func (e *Edit) commitUndoably() ChangeSet {
 	var step UndoStep
 	added := false
 	for _, o := range e.overlays {
-		if before.active[o] && o.Lifted {
+		if o.wasLaid() && o.Lifted {
 			step.Lay = append(step.Lay, o.ID)
-		} else if !before.active[o] && !o.Lifted {
+		} else if !o.wasLaid() && !o.Lifted {
 			step.Lift = append(step.Lift, o.ID)
 		}
 		added = added || o.stored == nil
 	}
 	// A new compaction is undone by lifting it alone, which keeps the turns that came after.
-	if before.head != nil && !added && !e.stillShows(before.head) {
-		step.HeadID = before.head.ID
+	if old := e.BySeq(e.HeadSeq); old != nil && !added && !e.stillShows(old) {
+		step.HeadID = old.ID
 	}
 	changes := e.commit()
 	if step.HeadID != "" || step.Lift != nil || step.Lay != nil {
@@ -63,28 +53,31 @@ func (e *Edit) commitUndoably(before position) ChangeSet {
 }
 
 // stillShows reports whether the transcript still has all that it showed when old was its head.
-func (t *tree) stillShows(old *Node) bool {
-	if !old.leadsTo(t.head) {
+func (e *Edit) stillShows(old *Node) bool {
+	if !old.leadsTo(e.head) {
 		return false
 	}
 	// The head may have moved from a covered turn into its summary, and so cut the summary short.
-	was := t.layOut(old).shown
+	was := e.layOut(old).shown
 	if len(was) == 0 {
 		return true
 	}
-	l := t.layOut(t.head)
+	l := e.layOut(e.head)
 	last := was[len(was)-1]
 	return l.hiddenBy[last] != nil || len(l.shown) >= len(was) && l.shown[len(was)-1] == last
 }
 
 // Undo takes a step back. It reports false if a restore has done that already.
 func (e *Edit) Undo(step UndoStep) (changes ChangeSet, undone bool) {
+	if ids := slices.Concat(step.Lift, step.Lay); e.window != nil && ids != nil {
+		e.grow(e.endsOf(ids), nil)
+	}
 	for _, o := range e.overlays {
 		if o.Lifted && slices.Contains(step.Lay, o.ID) || !o.Lifted && slices.Contains(step.Lift, o.ID) {
 			o.Lifted, undone = !o.Lifted, true
 		}
 	}
-	if old := e.byID[step.HeadID]; old != nil && !e.stillShows(old) {
+	if old := e.exactly(step.HeadID); old != nil && !e.stillShows(old) {
 		e.head, undone = old, true
 	}
 	for e.head != nil && e.head.overlay != nil && e.head.overlay.Lifted {

@@ -139,7 +139,7 @@ var Routes = []Route{
 	undoable(route("DELETE /api/sessions/{id}", deleteSession, of(Bool, "if_empty"))),
 	route("POST /api/sessions/{id}/end", endSession, of(String, "reason")),
 	route("POST /api/sessions/{id}/reopen", reopenSession),
-	route("POST /api/sessions/{id}/fork", fork, of(String, "message_id", "id", "title"), of(Bool, "mark_title")),
+	route("POST /api/sessions/{id}/fork", fork, of(String, "message_id", "id", "title"), of(Bool, "mark_title", "live_only")),
 	route("POST /api/sessions/{id}/attach", attach, of(String, "client")),
 	route("GET /api/clients", listClients),
 	route("POST /api/clients/{client}/detach", detach),

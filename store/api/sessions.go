@@ -80,6 +80,7 @@ func fork(c *call) (Response, error) {
 	}
 	return c.session(c.store.Fork(c.ids[0], store.ForkOptions{
 		MessageID: c.text("message_id"), ID: c.text("id"), Title: c.text("title"), MarkTitle: c.bool("mark_title"),
+		LiveOnly: c.bool("live_only"),
 	}))
 }
 

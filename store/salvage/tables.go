@@ -18,11 +18,11 @@ var layouts = []sqlitefile.Layout{
 		compaction:T revision:i revised_stamp:i progress:i removed:i removed_stamp:i redacted:i outlives:i state:i prev:i role:t
 		tool_calls:i input_tokens:i output_tokens:i cost_usd:r body:b`},
 	{Name: "purging", Columns: `session:k`},
-	{Name: "revisions", Columns: `message:i revision:i stamp:i progress:i body:b`},
+	{Name: "revisions", More: true, Columns: `message:i revision:i stamp:i progress:i body:b`},
 	{Name: "chunks", Columns: `hash:b data:b`},
 	{Name: "drafts", Columns: `message:k session:i seq:i version:i progress:i receipt:t ops:b`},
 	{Name: "draft_patches", Keyed: true, Columns: `message:i progress:i part:i ops:b`},
-	{Name: "compactions", Keyed: true, Columns: `session:i id:t through:t stamp:i lifted:i lifted_stamp:i`},
+	{Name: "compactions", Keyed: true, More: true, Columns: `session:i id:t through:t stamp:i lifted:i lifted_stamp:i`},
 	// Only the size of its stamp tells this from an entry of the index messages_by_home.
 	{Name: "redactions", Keyed: true, More: true, Columns: `home:t id:t stamp:l`},
 

@@ -214,7 +214,7 @@ func TestReplayingOldEntriesChangesNothing(t *testing.T) {
 	agree(hub, laptop, phone)
 
 	want := laptop.export()
-	must(0, hub.SQL(`REPLACE INTO encrypted_entries SELECT seq + 1000, slot, kind, name, erases, chunk_bytes, data FROM old`))
+	must(0, hub.SQL(`REPLACE INTO encrypted_entries SELECT seq + 1000, slot, kind, name, erases, chunk_bytes, NULL, data FROM old`))
 	agree(hub, phone, laptop)
 	equal(t, phone.export(), want)
 	readable := hub.decrypted(laptop.options.Key)

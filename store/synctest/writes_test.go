@@ -22,7 +22,7 @@ func (w *world) text() string {
 }
 
 var edits = strings.Fields(`append append append together branch rewind ordinal compact restore undo revise revise version
-	amend amend remove rename label label end reopen fork draft draft redraft redact import rollback`)
+	amend amend remove rename label label end reopen fork draft draft redraft redact import rollback work work rework`)
 
 func (w *world) edit(d *device, session string) {
 	all := []store.Message{{ID: "none", Role: "user"}}
@@ -57,6 +57,14 @@ func (w *world) edit(d *device, session string) {
 		_, err = d.RewindToTurn(session, w.IntN(3), seen)
 	case "compact":
 		_, err = d.Compact(session, fresh[:w.IntN(2)], store.CompactOptions{Through: target.ID})
+	case "work": // as an agent does, so that a session has many compactions
+		if _, err = d.Append(session, fresh, store.AppendOptions{}); err == nil {
+			_, err = d.Compact(session, turns("="+w.text()), store.CompactOptions{Guard: d.Seen(session)})
+		}
+	case "rework": // so that several revisions await a sync
+		for i := w.IntN(3); i >= 0 && err == nil; i-- {
+			_, err = d.Revise(session, all[0].ID, store.Text("tool", w.text()), store.ReviseOptions{})
+		}
 	case "restore":
 		_, err = d.Restore(session, target.ID, seen)
 	case "undo":
