@@ -80,7 +80,7 @@ export interface MessagePage {
   former_head_id?: string;
   /** Given with `outline`: the first rewound message that was stored after the live transcript last changed. */
   first_arrival_id?: string;
-  /** Given with `include: "all"` or `outline`, but not with `ids`. */
+  /** Given with `include: "all"` or `outline`, but not with `ids`. Only the first page has them all. */
   compactions?: Compaction[];
 }
 
