@@ -119,16 +119,16 @@ func TestReindexingMendsGarbledTablesOfTheSearchIndex(t *testing.T) {
 	t.Parallel()
 	f := newSoundFile(t)
 	for _, damage := range []string{
-		`UPDATE message_index_data SET block = randomblob(length(block))`,
-		`DELETE FROM message_index_data`,
-		`UPDATE message_index_idx SET pgno = pgno + 1000`,
-		`DELETE FROM message_index_config`,
-		`UPDATE title_index_config SET v = 99`,
-		`DROP TABLE message_index_data`,
-		`DROP TABLE message_index_idx`,
-		`DROP TABLE long_index_config`,
-		`DROP TABLE title_index`,
-		`DROP TABLE title_index_terms`,
+		`UPDATE search_blocks SET docs = randomblob(length(docs))`,
+		`UPDATE search_blocks SET places = randomblob(length(places))`,
+		`DELETE FROM search_blocks`,
+		`UPDATE search_blocks SET term = term || 'z'`,
+		`UPDATE search_blocks SET more = 1`,
+		`DELETE FROM search_catalog`,
+		`UPDATE search_catalog SET parts = x'ffffffff'`,
+		`DROP TABLE search_blocks`,
+		`DROP TABLE search_catalog`,
+		`DROP TABLE search_erased`,
 	} {
 		t.Run(damage, func(t *testing.T) {
 			s, path := f.open(t, func([]byte) {})
@@ -140,14 +140,14 @@ func TestReindexingMendsGarbledTablesOfTheSearchIndex(t *testing.T) {
 
 func TestReindexingFollowsNoPointerFromAnIndexIntoTheMessages(t *testing.T) {
 	f := newSoundFile(t)
-	index, messages := f.pagesOf(named("message_index_data"))[0], f.pagesOf(named("messages"))[0]
+	index, messages := f.pagesOf(named("search_blocks"))[0], f.pagesOf(named("messages"))[0]
 	s, path := f.open(t, func(file []byte) { copy(storetest.Page(file, index), storetest.Page(file, messages)) })
 	f.mends(t, s, path)
 }
 
 func TestReindexingFinishesAnErasureThatADamagedIndexHeldUp(t *testing.T) {
 	f := newSoundFile(t)
-	s, path := f.open(t, zeroing(f.pagesOf(named("message_index_idx"))[0]))
+	s, path := f.open(t, zeroing(f.pagesOf(named("search_blocks_by_term"))[0]))
 	must(s.DeleteSession("s7"))
 	must(0, s.Purge("s7"))
 	equal(t, onDisk(path, secret), true)
@@ -182,7 +182,7 @@ func TestARebuildThatFailsOrLosesPowerLosesNothingAndCanBeRepeated(t *testing.T)
 	must(0, try(func(r *trial) {
 		s := mount(r, base, "id")
 		before, s.Damaged = visible(s), true
-		must(0, s.SQL(`UPDATE message_index_data SET block = x'ffffffff'`))
+		must(0, s.SQL(`UPDATE search_blocks SET docs = x'ffffffff'`))
 	}))
 	mended := func(what string, s *storetest.Store) {
 		if err := s.Reindex(); err != nil || visible(s) != before || hitCount(s, "a") != 1 {
@@ -214,8 +214,7 @@ func TestARebuildThatFailsOrLosesPowerLosesNothingAndCanBeRepeated(t *testing.T)
 func TestARebuildOnAFullDiskChangesNothingAndKeepsTheReserve(t *testing.T) {
 	disk := crowded(t)
 	s := mount(t, disk, "id")
-	must(0, s.SQL(`UPDATE title_index_config SET v = 99`))
-	must(0, s.SQL(`UPDATE message_index_data SET block = x'ffffffff' WHERE id = 10`))
+	must(0, s.SQL(`UPDATE search_blocks SET docs = x'ffffffff' WHERE id = 10`))
 	must(0, s.SQL(`PRAGMA wal_checkpoint(TRUNCATE)`))
 	before, size := exportOf(s), len(disk.Bytes())
 	disk.Capacity = disk.Used()

@@ -17,8 +17,7 @@ import (
 )
 
 // A scribe writes at random, and marks every word with the session or the message that it belongs to.
-// A word has its mark at both ends: the search index keeps the ends of words in its leaves, and their
-// starts in the keys above those.
+// A word has its mark at both ends: so that it shows if only the start or the end of a word is kept.
 type scribe struct {
 	*storetest.Store
 	t      *testing.T
@@ -90,7 +89,7 @@ func (w *scribe) write(id string) {
 	case 5:
 		w.send("POST "+path+"/restore", map[string]any{"message_id": some()})
 	case 6:
-		hitCount(w.Store, "common") // indexes what lags, in a segment that will be merged
+		hitCount(w.Store, "common") // indexes what lags, in a part that will be merged
 	default:
 		var messages []any
 		for range 1 + w.random.IntN(12) {
@@ -182,7 +181,7 @@ func TestErasedTextIsNowhereInTheBytesOfTheFiles(t *testing.T) {
 					}
 				}
 			}
-			// Erasing rewrites the index's separators, which must still lead to every word.
+			// Erasing renames the index's blocks, which must still lead to every word.
 			equal(t, w.Texts(`PRAGMA integrity_check`), []string{"ok"})
 			for _, mids := range w.messages {
 				for _, mid := range mids {

@@ -20,30 +20,37 @@ const (
 	noticeDays = 7
 )
 
+// expiring is the trash, in the order in which upkeep must look at it.
+const expiring = `sessions INDEXED BY sessions_expiring WHERE deleted_at IS NOT NULL AND `
+
 // noticedExpiry is the step of the default policy, which waits for the notice to run out too.
 var noticedExpiry = step{
-	`sessions s WHERE deleted_at IS NOT NULL AND expires_at IS NOT NULL`,
+	expiring + `expires_at IS NOT NULL`,
 	`expires_at - ` + strconv.Itoa(trashDays*chat.Day),
 	trashDays * chat.Day * time.Second,
+	`expires_at`,
 }
 
-// Each is when a session in the trash needs [tx.giveNotice]. ?1 is the time now.
+// Each says when a session in the trash needs [tx.giveNotice]. ?1 is the time now.
 var (
-	noticeDue = `arrived_at + ` + strconv.Itoa((trashDays-noticeDays)*chat.Day)
+	untilNotice = strconv.Itoa((trashDays - noticeDays) * chat.Day)
+	noticeIsDue = `arrived_at <= ?1 - ` + untilNotice
 	// A notice that was given more than an hour from now shows that the clock has gone back.
 	noticeIsEarly = `expires_at > ?1 + ` + strconv.Itoa(noticeDays*chat.Day+3600)
 
 	nextNotice = `
-		SELECT min(CASE WHEN expires_at IS NULL THEN ` + noticeDue + ` WHEN ` + noticeIsEarly + ` THEN ?1 - 1 END)
-		FROM sessions WHERE deleted_at IS NOT NULL`
+		SELECT (SELECT arrived_at + ` + untilNotice + ` FROM ` + expiring + `expires_at IS NULL ORDER BY arrived_at LIMIT 1)
+		UNION ALL SELECT (SELECT ?1 - 1 FROM ` + expiring + noticeIsEarly + `)`
 )
 
 // giveNotice sets the day on which each session whose time is nearly up may be erased.
 func (tx *tx) giveNotice() {
-	where := ` WHERE deleted_at IS NOT NULL AND (expires_at IS NULL AND ` + noticeDue + ` <= ?1 OR ` + noticeIsEarly + `)`
-	if tx.Int(`SELECT 1 FROM sessions`+where+` LIMIT 1`, tx.clock.Seconds()) != 0 {
-		tx.Exec(`UPDATE sessions SET expires_at = iif(`+noticeDue+` <= ?1, ?1 + ?2, NULL)`+where, tx.clock.Seconds(), noticeDays*chat.Day)
-		tx.rescheduled = true
+	for _, which := range []string{noticeIsEarly, `expires_at IS NULL AND ` + noticeIsDue} {
+		if tx.Int(`SELECT 1 FROM `+expiring+which+` LIMIT 1`, tx.clock.Seconds()) != 0 {
+			tx.Exec(`UPDATE sessions SET expires_at = iif(`+noticeIsDue+`, ?1 + ?2, NULL) WHERE key IN (SELECT key FROM `+expiring+which+`)`,
+				tx.clock.Seconds(), noticeDays*chat.Day)
+			tx.rescheduled = true
+		}
 	}
 }
 

@@ -40,30 +40,43 @@ type step struct {
 	from  string // the sessions that it waits for
 	since string // when each began to wait
 	wait  time.Duration
+	// dueColumn, unless it is "", is an indexed column that is the time when each is due, so that few rows need be read.
+	dueColumn string
 }
 
 func (p Policy) steps() [4]step {
 	const untitled = `sessions s INDEXED BY sessions_maybe_empty WHERE ` + sweepable + ` AND title IS NULL`
-	expiry := step{`sessions s WHERE deleted_at IS NOT NULL`, `0`, p.Trash}
+	expiry := step{`sessions s WHERE deleted_at IS NOT NULL`, `0`, p.Trash, ""}
 	if p.Trash == DefaultPolicy().Trash {
 		expiry = noticedExpiry
 	}
 	return [...]step{
-		{`sessions s WHERE detached_at IS NOT NULL AND ended_at IS NULL AND +deleted_at IS NULL`, `detached_at`, p.Reap},
-		{untitled + ` AND ended_at IS NOT NULL`, `ended_at`, p.Ghost},
+		{`sessions s WHERE detached_at IS NOT NULL AND ended_at IS NULL AND +deleted_at IS NULL`, `detached_at`, p.Reap, ""},
+		{untitled + ` AND ended_at IS NOT NULL`, `ended_at`, p.Ghost, ""},
 		{untitled + ` AND ended_at IS NULL AND session_key IS NOT NULL
-			AND NOT EXISTS (SELECT 1 FROM clients c WHERE c.session = s.key)`, `max(started_at, coalesce(detached_at, 0))`, p.NeverActive},
+			AND NOT EXISTS (SELECT 1 FROM clients c WHERE c.session = s.key)`, `max(started_at, coalesce(detached_at, 0))`, p.NeverActive, ""},
 		expiry,
 	}
 }
 
 func (c step) dueAt() string { return `max(` + c.since + `, arrived_at) + ?1` }
 
+// nextDue is the query for the time when the step next has work.
+func (c step) nextDue() string {
+	if c.dueColumn == "" {
+		return `SELECT min(` + c.dueAt() + `) FROM ` + c.from
+	}
+	return `SELECT ` + c.dueAt() + ` FROM ` + c.from + ` ORDER BY ` + c.dueColumn + ` LIMIT 1`
+}
+
 func (tx *tx) overdue(p Policy) (Maintained, error) {
 	var ids [4][]string
 	for i, c := range p.steps() {
 		if c.wait < 0 {
 			return Maintained{}, ErrInvalid.With("maintenance cannot wait for a negative time")
+		}
+		if c.dueColumn != "" {
+			c.from += ` AND ` + c.dueColumn + ` <= ?2 + 1`
 		}
 		ids[i] = tx.Texts(`SELECT id FROM `+c.from+` AND `+c.dueAt()+` <= ?2 ORDER BY +key`, c.wait.Seconds(), tx.clock.Seconds())
 	}

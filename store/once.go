@@ -22,30 +22,40 @@ import (
 func (s *Store) Once(
 	key string, request [][]byte, write func(*Store) (receipt []byte, err error),
 ) (receipt []byte, repeated bool, err error) {
-	if err := chat.CheckID("the idempotency key", key); err != nil {
-		return nil, false, err
-	}
-	var sum uint32
-	for _, part := range request {
-		sum = crc32.Update(sum, crc32.IEEETable, part)
-	}
 	receipt, err = update(s, func(tx *tx) (receipt []byte, err error) {
-		same := true
-		tx.Query(`SELECT request, receipt FROM receipts WHERE key = ? AND at > ? ORDER BY seq`, func(r sqlite.Row) {
-			repeated, same, receipt = true, r.Int(0) == int64(sum) || r.Int(0) == noChecksum, append(receipt, r.Bytes(1)...)
-		}, key, tx.clock.Seconds()-receiptSeconds)
-		if !same {
-			return nil, ErrIDConflict.With("the idempotency key %q was used for another request; use a new key for each write", key)
-		} else if repeated {
-			return receipt, nil
+		if receipt, repeated, err = tx.findReceipt(key, request); repeated || err != nil {
+			return receipt, err
 		}
 		if receipt, err = write(s.inside(tx)); err != nil {
 			return nil, err
 		}
-		tx.saveReceipt(key, int64(sum), receipt)
+		tx.saveReceipt(key, checksumOf(request), receipt)
 		return receipt, nil
 	})
 	return receipt, repeated, err
+}
+
+func checksumOf(request [][]byte) int64 {
+	var sum uint32
+	for _, part := range request {
+		sum = crc32.Update(sum, crc32.IEEETable, part)
+	}
+	return int64(sum)
+}
+
+// findReceipt returns what a write with a key answered, if there was one.
+func (tx *tx) findReceipt(key string, request [][]byte) (receipt []byte, found bool, err error) {
+	if err := chat.CheckID("the idempotency key", key); err != nil {
+		return nil, false, err
+	}
+	var sum int64
+	tx.Query(`SELECT request, receipt FROM receipts WHERE key = ? AND at > ? ORDER BY seq`, func(r sqlite.Row) {
+		found, sum, receipt = true, r.Int(0), append(receipt, r.Bytes(1)...)
+	}, key, tx.clock.Seconds()-receiptSeconds)
+	if found && sum != noChecksum && sum != checksumOf(request) {
+		return nil, true, ErrIDConflict.With("the idempotency key %q was used for another request; use a new key for each write", key)
+	}
+	return receipt, found, nil
 }
 
 const (

@@ -32,11 +32,9 @@ func (r *recorder) Query(sql string, args []any, each func(sqlite.Row)) error {
 // with the history, or that build an index for the occasion.
 func scans(conn sqlite.Conn, sql string, args int) (found []string) {
 	bounded := regexp.MustCompile(`^SCAN (` + strings.Join([]string{
-		`CONSTANT ROW`, `page`, `tail`, `(json_each|j) .*`, `\(subquery-\d+\)`, // what the statement itself makes
+		`CONSTANT ROW`, `page`, `tail`, `(json_each|j|p) .*`, `\(subquery-\d+\)`, // what the statement itself makes
 		`chatkeep`, `purging`, `drafts`, `draft_patches`, `streams`, // one row, or what is under way
-		`message_index_times`,                                                 // a row for 256 messages
-		`message_index_places VIRTUAL TABLE INDEX 25[79]:.*`,                  // one word's places
-		`\w+ VIRTUAL TABLE INDEX \d+:M.*`,                                     // a full-text match
+		`search_catalog`, `search_times`, // one row, and a row for 256 messages
 		`\w+ USING (COVERING )?INDEX sessions_(maybe_empty|detached|trashed)`, // only the candidates
 	}, "|") + `)$`)
 	oldestFew := strings.Contains(sql, "FROM receipts ORDER BY seq LIMIT")

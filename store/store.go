@@ -36,6 +36,8 @@ type database struct {
 
 	due      int64 // what NextDue last found
 	dueKnown bool
+	// emptyingUntil is the time until which an [Emptying] is taken to be under way.
+	emptyingUntil int64
 	// checkpointAt is when the log is to be copied into the database file, or 0.
 	checkpointAt int64
 	// epoch is what this run last recorded as a hub, and syncRun where it stands as a client.

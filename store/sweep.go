@@ -141,19 +141,28 @@ func (tx *tx) preview(by selector, ids []string) Preview {
 	return p
 }
 
+// selectorOf returns the selector that a token, unless it is "", asks for in place of fresh.
+func selectorOf(fresh selector, token string) (selector, error) {
+	if token == "" {
+		return fresh, nil
+	}
+	switch by := parseToken(token); {
+	case by.Sweep != fresh.Sweep || (by.Prune == nil) != (fresh.Prune == nil):
+		return by, ErrInvalid.With("the token is not from a preview of this sweep; preview it again")
+	case by.Store != fresh.Store || by.Position > fresh.Position:
+		return by, ErrStale.With("the token is from another store; preview the sweep again")
+	case by.Prune != nil && *fresh.Prune != (PruneFilter{}) && !fresh.Prune.equal(*by.Prune):
+		return by, ErrInvalid.With("the token is from a preview with other filters; send the same ones, or none")
+	default:
+		return by, nil
+	}
+}
+
 // scoped returns the selector that a scope asks for in place of fresh, and the sessions that it takes.
 func (tx *tx) scoped(fresh selector, selected selection, scope Scope) (selector, []string, error) {
-	by := fresh
-	if scope.Token != "" {
-		if by = parseToken(scope.Token); by.Sweep != fresh.Sweep || (by.Prune == nil) != (fresh.Prune == nil) {
-			return by, nil, ErrInvalid.With("the token is not from a preview of this sweep; preview it again")
-		}
-		if by.Store != fresh.Store || by.Position > fresh.Position {
-			return by, nil, ErrStale.With("the token is from another store; preview the sweep again")
-		}
-		if by.Prune != nil && *fresh.Prune != (PruneFilter{}) && !fresh.Prune.equal(*by.Prune) {
-			return by, nil, ErrInvalid.With("the token is from a preview with other filters; send the same ones, or none")
-		}
+	by, err := selectorOf(fresh, scope.Token)
+	if err != nil {
+		return by, nil, err
 	}
 	ids := selected(by)
 	if scope.IDs != nil {

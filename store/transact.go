@@ -109,7 +109,7 @@ func (s *Store) runOnMain(write bool, fn func(*tx) error) error {
 	if ErrStorageFull.Is(err) && tx.purpose != storing {
 		tx, err = s.retryOnFullDisk(fn)
 	}
-	if err == nil && tx.erased {
+	if err == nil && tx.erased && !tx.wipesLater {
 		_ = s.finishErasures() // the erasure is committed; Tend tries again until it has left the disk
 	}
 	return err

@@ -102,17 +102,6 @@ func (s *Store) Purge(id string) error {
 	return err
 }
 
-// EmptyTrash erases the sessions in the trash, and returns how many. This is final.
-func (s *Store) EmptyTrash(scope Scope) (int, error) {
-	return updateEvenIfFull(s, erasing, func(tx *tx) (int, error) {
-		_, ids, err := tx.scoped(tx.selector(sweepTrash, nil), tx.trashedOnes, scope)
-		for _, id := range ids {
-			tx.purge(tx.find(id))
-		}
-		return len(ids), err
-	})
-}
-
 // purge carries out a person's erasure of a session that is in the trash. Its tombstone travels to every device.
 func (tx *tx) purge(s *transcript.Session) {
 	tx.audit(ActionPurge, chat.ReasonUser, s)

@@ -23,6 +23,8 @@ type tx struct {
 	rescheduled bool
 	// erased says that text was erased, and must leave the disk after the commit.
 	erased bool
+	// wipesLater says that the caller sees to that itself.
+	wipesLater bool
 
 	// limits is nil unless the caller has some. quotaChecked says that each change was held to the quota beforehand.
 	limits       *Limits

@@ -17,7 +17,9 @@ func (s *Store) Tend() error {
 	err := s.forUpkeep(func() (err error) {
 		due, err = s.findDue()
 		if checkpointed = s.checkpoint(); due != 0 && due <= s.now() {
-			s.dueKnown, unfinished = false, s.finishErasures()
+			if s.dueKnown = false; !s.isEmptying() {
+				unfinished = s.finishErasures()
+			}
 		} else {
 			due = 0
 		}
@@ -64,6 +66,12 @@ func (s *Store) forUpkeep(fn func() error) error {
 	return s.locked(fn)
 }
 
+// isEmptying reports whether an [Emptying] will finish the erasures. A clock that has gone back ends its lease too.
+func (db *database) isEmptying() bool {
+	left := db.emptyingUntil - db.now()
+	return left > 0 && left <= emptyingLease
+}
+
 // findDue returns when the tables next need upkeep, in Unix microseconds, or 0 for never.
 func (s *Store) findDue() (due int64, err error) {
 	_, err = s.run(s.ctx, false, func(tx *tx) error {
@@ -74,13 +82,18 @@ func (s *Store) findDue() (due int64, err error) {
 			}
 		}
 		for _, c := range DefaultPolicy().steps() {
-			tx.Query(`SELECT min(`+c.dueAt()+`) FROM `+c.from, sooner, c.wait.Seconds())
+			tx.Query(c.nextDue(), sooner, c.wait.Seconds())
 		}
 		tx.Query(nextNotice, sooner, tx.clock.Seconds())
 		if build.Full {
 			tx.Query(hublog.NextLeaving+` UNION ALL `+staleMove, sooner)
 		}
-		tx.Query(`SELECT ? FROM chatkeep WHERE erasing OR recount OR ?`, sooner, tx.clock.Seconds()-1, tx.indexBehind())
+		past := tx.clock.Seconds() - 1
+		wipeAt := past
+		if s.isEmptying() {
+			wipeAt = float64(s.emptyingUntil) / 1e6
+		}
+		tx.Query(`SELECT CASE WHEN recount OR ? THEN ? WHEN erasing THEN ? END FROM chatkeep`, sooner, tx.indexBehind(), past, wipeAt)
 		return nil
 	})
 	s.due, s.dueKnown = due, err == nil

@@ -105,7 +105,7 @@ func QueryOf(p Phrase) Query { return Query{all: [][]Phrase{{p}}} }
 // Phrases returns what the query looks for, each once. They are in the order written.
 func (q Query) Phrases() (list []Phrase) {
 	for _, p := range slices.Concat(q.all...) {
-		if !slices.ContainsFunc(list, func(known Phrase) bool { return known.Match() == p.Match() }) {
+		if !slices.ContainsFunc(list, func(known Phrase) bool { return known.Key() == p.Key() }) {
 			list = append(list, p)
 		}
 	}
@@ -120,37 +120,21 @@ func (q Query) HasAlternatives() bool {
 // Excluded returns the phrases that must not match.
 func (q Query) Excluded() []Phrase { return q.none }
 
-// Match returns the phrase in FTS5's syntax.
-func (p Phrase) Match() string {
-	match := `"` + strings.Join(p.Tokens, " ") + `"`
-	if p.Prefix {
-		return match + "*"
-	} else if len(p.Forms) > 0 {
-		return `(` + match + ` OR "` + strings.Join(p.Forms, `" OR "`) + `")`
-	}
-	return match
-}
+// Groups returns what must each match, by any one of its phrases.
+func (q Query) Groups() [][]Phrase { return q.all }
 
-// Match returns the query in FTS5's syntax. Tokens hold no quote, so nothing typed can change its shape.
-func (q Query) Match() string {
-	either := func(phrases []Phrase) string {
-		terms := make([]string, len(phrases))
-		for i, p := range phrases {
-			terms[i] = p.Match()
-		}
-		slices.Sort(terms)
-		return "(" + strings.Join(slices.Compact(terms), " OR ") + ")"
+// And returns the query with one more phrase that must match.
+func (q Query) And(p Phrase) Query { return Query{append(slices.Clip(q.all), []Phrase{p}), q.none} }
+
+// Key is the same for two phrases if they find the same.
+func (p Phrase) Key() string {
+	key := strings.Join(p.Tokens, " ")
+	if p.Prefix {
+		return key + "*"
+	} else if len(p.Forms) > 0 {
+		return key + "~"
 	}
-	groups := make([]string, len(q.all))
-	for i, phrases := range q.all {
-		groups[i] = either(phrases)
-	}
-	slices.Sort(groups)
-	match := "(" + strings.Join(slices.Compact(groups), " AND ") + ")"
-	if q.none != nil {
-		match += " NOT " + either(q.none)
-	}
-	return match
+	return key
 }
 
 // Matches reports whether a document with these texts matches, as the index would.

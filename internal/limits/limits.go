@@ -15,7 +15,7 @@ var (
 	InlineBytes = 32 << 10
 	// DraftBytes is how much of a draft's newest patches stays in the row that each patch writes again.
 	DraftBytes = 16 << 10
-	// PartBytes is the most that one row holds of a draft's patch, a receipt or what a deletion had seen.
+	// PartBytes is the most that one row holds of a draft's patch, a receipt, what a deletion had seen or the search index.
 	PartBytes = 1_000_000
 )
 
@@ -37,7 +37,19 @@ var FewErasures = 5
 var ErasureRoomBytes = 64 << 20
 
 // WipeRows is how many erased rows one transaction deletes, where there is room.
-var WipeRows = 4096
+var WipeRows = 1024
+
+// The sizes of the search index.
+var (
+	// IndexPartBytes is the size of a part of a small index. A part of a large one may have eight times as much.
+	IndexPartBytes = 1 << 20
+	// IndexBlockBytes is the size at which a part's lists are cut into rows. Such a row fills a page.
+	IndexBlockBytes = 3950
+	// LongDocumentBytes is the size of a message's tokens past which it is indexed in stretches, and is not ranked.
+	LongDocumentBytes = 1_900_000
+	// FewUnindexed is how many erased rows leave the index word by word. For more, their parts are swept.
+	FewUnindexed = 100
+)
 
 // The sizes of a search.
 var (
@@ -45,7 +57,7 @@ var (
 	CommonMessages = 10_000
 	// RankWindow is how many matches of a query of only such words are ranked together.
 	RankWindow = 1000
-	// Postings is how many rowids one statement returns. As text they fit a Durable Object's 2 MB.
+	// Postings is how many matches one statement looks up. As text they fit a Durable Object's 2 MB.
 	Postings = 100_000
 	// NarrowFilter is how many messages a filter may pass for a search to list them first.
 	NarrowFilter = 10_000
@@ -77,6 +89,7 @@ func Shrink(intN func(n int) int) (restore func()) {
 		{&FewErasures, 0, 1}, {&WipeRows, 1, 4}, {&TailRows, 1, 4}, {&RecountRows, 1, 4},
 		{&CommonMessages, 1, 20}, {&RankWindow, 1, 8}, {&Postings, 1, 8}, {&NarrowFilter, 1, 20},
 		{&DraftBytes, 1, 200}, {&SharedWrites, 1, 4}, {&SharedWriteBytes, 1, 200}, {&SnapshotBytes, 0, 200}, {&SpareRows, 0, 1},
+		{&IndexPartBytes, 16, 2000}, {&IndexBlockBytes, 10, 200}, {&FewUnindexed, 0, 3},
 	} {
 		if usual[l.limit] = *l.limit; intN(3) > 0 {
 			*l.limit = l.least + intN(l.most-l.least+1)

@@ -68,6 +68,6 @@ func migrateToFormat2(tx *sqltx.Tx) {
 	tx.Exec(`ALTER TABLE deletions DROP COLUMN trash_stamp`)
 	tx.Exec(`ALTER TABLE deletions DROP COLUMN automatic`)
 	tx.Exec(`ALTER TABLE redactions DROP COLUMN marks`)
-	create(tx, "sessions_on_hold", "messages_opening")
+	create(tx, "sessions_expiring", "sessions_on_hold", "messages_opening")
 	create(tx, "messages_in_summary", "messages_left_out", "messages_redacted", "compactions_by_end", "compactions_by_age", "revisions_by_change")
 }

@@ -65,6 +65,8 @@ CREATE INDEX sessions_listed ON sessions (pinned, last_active, version) WHERE de
 
 CREATE INDEX sessions_trashed ON sessions (deleted_at) WHERE deleted_at IS NOT NULL;
 
+CREATE INDEX sessions_expiring ON sessions (expires_at, arrived_at) WHERE deleted_at IS NOT NULL;
+
 CREATE INDEX sessions_on_hold ON sessions (key) WHERE hold = 1;
 
 CREATE INDEX sessions_maybe_empty ON sessions (started_at) WHERE stored_count = 0 AND deleted_at IS NULL;

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"container/heap"
 	"iter"
 	"math"
 	"slices"
@@ -27,9 +26,11 @@ func (f *finder) byRelevance(at bookmark) iter.Seq[bookmark] {
 			case at.stage == stageUnranked:
 				stage = inOrder(unranked, at.last)
 			case f.indexed > 0 && at.stage == stageExact:
-				stage = f.ranked(f.query.Match(), f.query.Phrases(), &at)
+				stage = f.ranked(f.matcher(f.query), f.query.Phrases(), &at)
 			case f.indexed > 0 && widened:
-				stage = f.ranked("("+wider.Match()+") NOT ("+f.query.Match()+")", wider.Phrases(), &at)
+				others := f.matcher(wider)
+				others.except = f.messages.matcher(f.query)
+				stage = f.ranked(others, wider.Phrases(), &at)
 			default:
 				continue
 			}
@@ -46,14 +47,14 @@ func (f *finder) byRelevance(at bookmark) iter.Seq[bookmark] {
 //
 // All of them are ranked together, unless every phrase is too common to rank by. Then they come a window at
 // a time, newest window first.
-func (f *finder) ranked(match string, phrases []fulltext.Phrase, at *bookmark) iter.Seq[candidate] {
+func (f *finder) ranked(match *matcher, phrases []fulltext.Phrase, at *bookmark) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
-		match, in := f.withRole(match), f.span
+		in := f.span
 		in.through = min(in.through, at.top, f.indexed)
 		// A query with few matches needs no more than this look.
 		var rowids []int64
 		if at.weights == nil {
-			if rowids = f.newestRowids(match, in, limits.RankWindow); len(rowids) == 0 {
+			if rowids = match.newestRowids(in, limits.RankWindow); len(rowids) == 0 {
 				return
 			}
 			at.weights, at.ceiling = f.weigh(phrases), in.through
@@ -63,14 +64,14 @@ func (f *finder) ranked(match string, phrases []fulltext.Phrase, at *bookmark) i
 			switch window := in; {
 			case rowids == nil:
 				window.from, window.through = max(in.from, at.bottom), min(in.through, at.ceiling)
-				rowids = f.rowids(match, window)
+				rowids = match.rowids(window)
 			case len(rowids) < limits.RankWindow:
 				at.bottom = 0
 			case windowed:
 				at.bottom = rowids[0] >> sizeBits
 			default:
 				window.through = rowids[0]>>sizeBits - 1
-				rowids = append(f.rowids(match, window), rowids...)
+				rowids = append(match.rowids(window), rowids...)
 			}
 			for c := range f.passing(f.score(rowids, phrases, at.weights), after, f.limit+1) {
 				if !yield(c) {
@@ -81,7 +82,7 @@ func (f *finder) ranked(match string, phrases []fulltext.Phrase, at *bookmark) i
 				return
 			}
 			at.ceiling, in.through = at.bottom-1, at.bottom-1
-			if rowids = f.newestRowids(match, in, limits.RankWindow); len(rowids) == 0 {
+			if rowids = match.newestRowids(in, limits.RankWindow); len(rowids) == 0 {
 				return
 			}
 		}
@@ -100,23 +101,26 @@ type weight struct {
 // weightSteps is above any rarity.
 const weightSteps = 1024
 
+// commonFrom returns the number of messages past which a word is too common to rank by.
+func commonFrom(size int) int { return max(size/4, limits.CommonMessages) }
+
 func inverseFrequency(messages, of int) float64 {
 	return math.Log(1 + (float64(max(of-messages, 0))+0.5)/(float64(messages)+0.5))
 }
 
 func (f *finder) weigh(phrases []fulltext.Phrase) []weight {
-	size := f.size()
+	size := int(f.catalog().messages)
 	common := commonFrom(size)
 	weights := make([]weight, len(phrases))
 	for i, p := range phrases {
-		if n := f.count(p.Match(), common+1); n <= common {
+		if n := f.messages.count(p, common+1); n <= common {
 			weights[i].rarity = 1 + int(32*inverseFrequency(n, size))
 		}
 		if p.Prefix || len(p.Tokens) > 1 {
 			weights[i].token = len(p.Tokens)
 		}
 		for j, fewest := 0, common+1; !p.Prefix && len(p.Tokens) > 1 && j < len(p.Tokens); j++ {
-			if n := f.count(`"`+p.Tokens[j]+`"`, fewest); n < fewest {
+			if n := f.messages.count(fulltext.Phrase{Tokens: p.Tokens[j : j+1]}, fewest); n < fewest {
 				weights[i].token, fewest = j, n
 			}
 		}
@@ -139,14 +143,14 @@ func (f *finder) score(rowids []int64, phrases []fulltext.Phrase, weights []weig
 		// Counting a word shows which matches have it. Those of any other phrase must be looked up, unless all have it.
 		has := rowids
 		if (len(p.Tokens) > 1 || p.Prefix) && f.query.HasAlternatives() {
-			has = f.rowids(p.Match(), span{from: rowids[0] >> sizeBits, through: rowids[len(rowids)-1] >> sizeBits})
+			has = f.messages.matcher(fulltext.QueryOf(p)).rowids(span{from: rowids[0] >> sizeBits, through: rowids[len(rowids)-1] >> sizeBits})
 		}
 		clear(counts)
 		if w.token < len(p.Tokens) {
-			f.addOccurrences(counts, rowids, p.Tokens[w.token], 1)
+			f.messages.addOccurrences(counts, rowids, p.Tokens[w.token], 1)
 		}
 		for _, form := range p.Forms {
-			f.addOccurrences(counts, rowids, form, 0.5)
+			f.messages.addOccurrences(counts, rowids, form, 0.5)
 		}
 		for j, rowid := range rowids {
 			for len(has) > 0 && has[0] < rowid {
@@ -172,35 +176,42 @@ func (f *finder) score(rowids []int64, phrases []fulltext.Phrase, weights []weig
 // it must, starting with about so many.
 func (f *finder) passing(all []candidate, after candidate, expected int) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
-		queue := bestFirst(slices.DeleteFunc(all, func(c candidate) bool { return !after.before(c) }))
-		heap.Init(&queue)
-		for take := expected; len(queue) > 0; take = min(take*4, 4096) {
-			var best []candidate
-			var seqs []int64
-			for len(best) < take && len(queue) > 0 {
-				best, seqs = append(best, queue[0]), append(seqs, queue[0].id)
-				heap.Pop(&queue)
-			}
-			for _, i := range f.numbers(nil, `
-				SELECT group_concat(j.key) FROM json_each(?1) j CROSS JOIN messages m ON m.seq = j.value`+withSession+messageFilters,
-				f.args(sqltx.Numbers(seqs), span{})...) {
-				if !yield(best[i]) {
-					return
+		for take := expected; ; take *= 4 {
+			best := bestAfter(all, after, take)
+			for some := range slices.Chunk(best, limits.Postings) {
+				for _, i := range f.numbers(nil, `SELECT group_concat(j.key)`+listedMessages, f.args(sqltx.Numbers(seqsOf(some)))...) {
+					if !yield(some[i]) {
+						return
+					}
 				}
+			}
+			if len(best) < take {
+				return
+			}
+			after = best[take-1]
+		}
+	}
+}
+
+// bestAfter returns, in order, the first n candidates that come after one. It is fastest if their ids rise.
+func bestAfter(all []candidate, after candidate, n int) []candidate {
+	best, worst := make([]candidate, 0, min(2*n, len(all))), candidate{rank: -1}
+	trim := func() {
+		if slices.SortFunc(best, compareCandidates); len(best) >= n {
+			best, worst = best[:n], best[n-1]
+		}
+	}
+	for i := len(all) - 1; i >= 0; i-- {
+		if c := all[i]; c.before(worst) && after.before(c) {
+			if best = append(best, c); len(best) == 2*n {
+				trim()
 			}
 		}
 	}
+	trim()
+	return best
 }
 
 func (a candidate) before(b candidate) bool {
 	return a.rank > b.rank || a.rank == b.rank && a.id > b.id
 }
-
-// bestFirst is a heap.
-type bestFirst []candidate
-
-func (h *bestFirst) Len() int           { return len(*h) }
-func (h *bestFirst) Less(i, j int) bool { return (*h)[i].before((*h)[j]) }
-func (h *bestFirst) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *bestFirst) Push(c any)         { *h = append(*h, c.(candidate)) }
-func (h *bestFirst) Pop() any           { *h = (*h)[:len(*h)-1]; return nil }

@@ -3,8 +3,6 @@ package search
 import (
 	"iter"
 	"slices"
-
-	"github.com/chatkeep/chatkeep/internal/sqltx"
 )
 
 // byTime yields a page of matches after a candidate and one more, newest first. It visits the blocks of
@@ -17,7 +15,7 @@ func (f *finder) byTime(after candidate) iter.Seq[bookmark] {
 	for visited, take := 0, 8; f.indexed > 0; visited, take = visited+take, take*8 {
 		// As a candidate, a block is the newest message that it could hold.
 		blocks := f.candidates(`
-			SELECT block << 8 | 255, newest FROM message_index_times WHERE newest >= ?1 AND oldest < ?2 AND oldest <= ?3
+			SELECT block << 8 | 255, newest FROM search_times WHERE newest >= ?1 AND oldest < ?2 AND oldest <= ?3
 				AND block BETWEEN CAST(?4 AS INTEGER) >> 8 AND CAST(?5 AS INTEGER) >> 8
 			ORDER BY newest DESC, block DESC LIMIT +?6 OFFSET +?7`, from, before, after.rank, f.span.from, f.span.through, take, visited)
 		var numbers []int64
@@ -30,11 +28,11 @@ func (f *finder) byTime(after candidate) iter.Seq[bookmark] {
 			break
 		}
 		in := f.span.within(numbers, blockBits)
-		in.blocks, in.through = sqltx.Numbers(numbers), min(in.through, f.indexed)
-		more := f.candidates(`
-			SELECT m.seq, m.timestamp FROM message_index i CROSS JOIN messages m ON m.seq = i.rowid >> 3`+withSession+inSpan+` AND`+messageFilters+`
-				AND (m.timestamp, m.seq) < (?16, ?17) ORDER BY m.timestamp DESC, m.seq DESC LIMIT +?18`,
-			f.args(f.withRole(q.Match()), in, after.rank, after.id, f.limit+1+len(outdated))...)
+		slices.Sort(numbers)
+		in.blocks, in.through = numbers, min(in.through, f.indexed)
+		more := f.candidatesAmong(f.matcher(q).rowids(in), `SELECT m.seq, m.timestamp`+listedMessages+`
+				AND (m.timestamp, m.seq) < (?12, ?13) ORDER BY m.timestamp DESC, m.seq DESC LIMIT +?14`,
+			after.rank, after.id, f.limit+1+len(outdated))
 		found = append(found, slices.DeleteFunc(more, func(c candidate) bool { return slices.Contains(outdated, c.id) })...)
 		if slices.SortFunc(found, compareCandidates); len(numbers) < take {
 			break

@@ -12,7 +12,6 @@ import (
 	"github.com/chatkeep/chatkeep/internal/fulltext"
 	"github.com/chatkeep/chatkeep/internal/limits"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
-	"github.com/chatkeep/chatkeep/internal/sqltx"
 	"github.com/chatkeep/chatkeep/internal/transcript"
 	"github.com/chatkeep/chatkeep/message"
 )
@@ -70,26 +69,50 @@ func kindOf(body string) (k kind) {
 // roleLabel marks every message with a role, so that the index can apply that filter.
 func roleLabel(role string) string { return fulltext.Label(uint32(transcript.HashID(role))) }
 
-// messageDocument returns the values of an index's columns, which last until the next document is made.
-func (x *Index) messageDocument(body string, k kind) []string {
-	if x.scratch = fulltext.AppendDocument(x.scratch[:0], indexedTexts(body)); len(x.scratch) > 0 {
-		x.scratch = append(append(x.scratch, roleLabel(k.role)...), ' ')
+// AppendMessage appends a message's document, which is empty if it has no words, and returns its size class.
+// It depends on nothing but the body, so any goroutine may call it.
+func AppendMessage(dst []byte, body string) (document []byte, class int64) {
+	k, start := kindOf(body), len(dst)
+	if dst = fulltext.AppendDocument(dst, indexedTexts(body)); len(dst) > start {
+		dst = append(append(dst, roleLabel(k.role)...), ' ')
 	}
-	return columnsOf(x.scratch)
+	return dst, sizeClass(rawjson.View(dst[start:]), k)
 }
 
-func (x *Index) titleDocument(title string) []string {
+// prepare returns a message's rowid and its document, which lasts until the next is made.
+func (x *Index) prepare(seq int64, body string) (rowid int64, document []byte) {
+	x.scratch, rowid = AppendMessage(x.scratch[:0], body)
+	return seq<<sizeBits | rowid, x.scratch
+}
+
+func (x *Index) prepareTitle(key int64, title string) (rowid int64, document []byte) {
 	x.scratch = fulltext.AppendDocument(x.scratch[:0], fulltext.One(title))
-	return columnsOf(x.scratch)
+	return key << sizeBits, x.scratch
 }
 
-func columnsOf(document []byte) (values []string) {
-	for len(document) > 0 && len(values) < longIndex.width {
-		end := bytes.LastIndexByte(document[:min(len(document), columnBytes)], ' ') + 1
-		values, document = append(values, rawjson.View(document[:end])), document[end:]
+// isLong reports whether a document could have more tokens than [postings.PlaceBits] can count.
+func isLong(document []byte) bool { return len(document) > limits.LongDocumentBytes }
+
+// stretchesOf cuts a document between tokens, unless it is short. Each stretch starts with the end of the one before,
+// so that a phrase is whole in one of them.
+func stretchesOf(document []byte) (stretches [][]byte) {
+	const mostBytes = 30 << 20
+	if !isLong(document) {
+		return [][]byte{document}
 	}
-	return values
+	size := limits.LongDocumentBytes / 2
+	after := func(at int) int { // the document ends in a space
+		at = min(at, len(document)-1)
+		return at + bytes.IndexByte(document[at:], ' ') + 1
+	}
+	for start := 0; start < min(len(document), mostBytes); start = after(start + size) {
+		stretches = append(stretches, document[start:after(start+size+overlapBytes)])
+	}
+	return stretches
 }
+
+// overlapBytes is more than the tokens of the longest query take.
+const overlapBytes = 16 << 10
 
 // sizeClass counts how often a document's length must be halved to fit in a few lines. It is part of a
 // message's rowid, so that ranking need not read the message. A tool's output and a hidden row count as
@@ -100,30 +123,4 @@ func sizeClass(document string, k kind) int64 {
 		class += 3
 	}
 	return int64(min(class, 1<<sizeBits-1))
-}
-
-// writeMessage adds a message or, with the command "delete", takes it out.
-func (x *Index) writeMessage(command any, seq int64, body string) {
-	k := kindOf(body)
-	if values := x.messageDocument(body, k); len(values) == 1 {
-		x.write(messageIndex, command, seq<<sizeBits|sizeClass(values[0], k), values)
-	} else {
-		x.write(longIndex, command, seq<<sizeBits|(1<<sizeBits-1), values)
-	}
-}
-
-func (x *Index) writeTitle(command any, key int64, title string) {
-	x.write(titleIndex, command, key, x.titleDocument(title))
-}
-
-func (x *Index) write(t indexTable, command any, rowid int64, values []string) {
-	if len(values) == 0 {
-		return
-	}
-	args := make([]any, 2+t.width)
-	args[0], args[1] = command, rowid
-	for i, value := range values {
-		args[2+i] = sqltx.Blob(value) // as text, a host would decode it and encode it again
-	}
-	x.tx.Exec(t.insert, args...)
 }

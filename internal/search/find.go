@@ -97,6 +97,8 @@ type finder struct {
 	wider *fulltext.Query
 	limit int
 	span  span
+	// messages is nil if the index is outdated.
+	messages *lookup
 	// indexed is the newest seq that the index can find. scan says that it lacks some rows, which are read instead.
 	indexed int64
 	scan    bool
@@ -104,17 +106,19 @@ type finder struct {
 
 // The conditions on a message m in a session s. [finder.args] gives their parameters.
 const (
-	sessionFilters = ` s.deleted_at IS NULL AND (?6 = '' OR s.id = ?6) AND (?7 = '' OR s.source = ?7)
-		AND (?12 = '' OR ?12 IN (SELECT value FROM json_each(s.tags))) AND (?13 = '' OR s.folder = ?13)
-		AND (?14 = '' OR s.model = ?14) AND ?15 != iif(s.archived, 'exclude', 'only')`
+	sessionFilters = ` s.deleted_at IS NULL AND (?2 = '' OR s.id = ?2) AND (?3 = '' OR s.source = ?3)
+		AND (?4 = '' OR ?4 IN (SELECT value FROM json_each(s.tags))) AND (?5 = '' OR s.folder = ?5)
+		AND (?6 = '' OR s.model = ?6) AND ?7 != iif(s.archived, 'exclude', 'only')`
 	messageFilters = sessionFilters + ` AND m.timestamp >= ?8 AND m.timestamp < ?9 AND (?10 = '' OR m.role = ?10) AND (?11 = 0 OR m.state = ?11)`
 	withSession    = ` CROSS JOIN sessions s ON s.key = m.session WHERE`
+	// listedMessages has those that pass, of the JSON list of seqs in ?1.
+	listedMessages = ` FROM json_each(?1) j CROSS JOIN messages m ON m.seq = j.value` + withSession + messageFilters
 )
 
-// args returns the parameters of inSpan and of the filters, and then more.
-func (f *finder) args(first string, in span, more ...any) []any {
+// args returns a first parameter, those of the filters, and then more.
+func (f *finder) args(first any, more ...any) []any {
 	after, before := f.times()
-	return append([]any{first, in.from, in.through, in.seqs, in.blocks, f.SessionID, f.Source, after, before, f.Role, chat.StateNumber(f.State), f.Tag, f.Folder, f.Model, f.Archived}, more...)
+	return append([]any{first, f.SessionID, f.Source, f.Tag, f.Folder, f.Model, f.Archived, after, before, f.Role, chat.StateNumber(f.State)}, more...)
 }
 
 func (f Filter) times() (after, before float64) {
@@ -128,6 +132,7 @@ func (x *Index) newFinder(filter Filter, position int64, lags bool) *finder {
 		f.indexed = 0
 		return f
 	}
+	f.messages = x.newLookup(messageShelf)
 	const seqsOf = `SELECT group_concat(seq) FROM (SELECT m.seq FROM sessions s CROSS JOIN messages m ON m.session = s.key WHERE `
 	var seqs []int64
 	switch notLive, onlyArchived := f.State != "" && f.State != chat.Live, f.Archived == "only"; {
@@ -143,12 +148,14 @@ func (x *Index) newFinder(filter Filter, position int64, lags bool) *finder {
 			f.Source, notLive, f.Model, onlyArchived, limits.NarrowFilter)
 	}
 	if seqs != nil && len(seqs) < limits.NarrowFilter {
-		f.span.seqs = sqltx.Numbers(seqs)
+		slices.Sort(seqs)
+		f.span.seqs = seqs
 		f.span = f.span.within(seqs, 0)
 	}
 	if after, before := f.times(); f.After != 0 || f.Before != 0 {
-		blocks := x.numbers(nil, `SELECT group_concat(block) FROM message_index_times WHERE newest >= ? AND oldest < ?`, after, before)
-		f.span.blocks = sqltx.Numbers(blocks)
+		blocks := x.numbers(nil, `SELECT group_concat(block) FROM search_times WHERE newest >= ? AND oldest < ?`, after, before)
+		slices.Sort(blocks)
+		f.span.blocks = blocks
 		f.span = f.span.within(blocks, blockBits)
 	}
 	return f
@@ -164,12 +171,12 @@ func (in span) within(list []int64, bits int) span {
 	return in
 }
 
-// withRole adds the filter by role to a query in FTS5's syntax.
-func (f *finder) withRole(match string) string {
-	if f.Role == "" {
-		return match
+// matcher returns a query on the messages, with the filter by role.
+func (f *finder) matcher(q fulltext.Query) *matcher {
+	if f.Role != "" {
+		q = q.And(fulltext.Phrase{Tokens: []string{roleLabel(f.Role)}})
 	}
-	return `(` + match + `) AND "` + roleLabel(f.Role) + `"`
+	return f.messages.matcher(q)
 }
 
 // withForms returns the query with its words' other forms, and whether it has any.
@@ -194,31 +201,49 @@ func (f *finder) candidates(sql string, args ...any) (found []candidate) {
 	return found
 }
 
+// candidatesAmong runs a query on the keys of some rowids, which it gets as a JSON list in ?1.
+func (f *finder) candidatesAmong(rowids []int64, sql string, more ...any) (found []candidate) {
+	for some := range slices.Chunk(rowids, limits.Postings) {
+		keys := make([]int64, len(some))
+		for i, rowid := range some {
+			keys[i] = rowid >> sizeBits
+		}
+		found = append(found, f.candidates(sql, f.args(sqltx.Numbers(keys), more...)...)...)
+	}
+	return found
+}
+
 // titles returns the sessions whose title matches, ranked by when they were last active.
 func (f *finder) titles(q fulltext.Query) []candidate {
-	if f.Role != "" || f.State != "" {
-		return nil
+	var rowids []int64
+	switch {
+	case f.Role != "" || f.State != "":
+	case f.outdated():
+		for key, title := range f.Index.titles() {
+			if q.Matches(fulltext.One(title)) {
+				rowids = append(rowids, key<<sizeBits)
+			}
+		}
+	default:
+		rowids = f.newLookup(titleShelf).matcher(q).rowids(span{through: start.id})
 	}
-	return f.candidates(`
-		SELECT -s.key, s.last_active FROM title_index CROSS JOIN sessions s ON s.key = title_index.rowid
-		WHERE title_index MATCH ?1 AND`+sessionFilters+` AND s.last_active >= ?8 AND s.last_active < ?9`, f.args(q.Match(), span{})...)
+	return f.candidatesAmong(rowids, `
+		SELECT -s.key, s.last_active FROM json_each(?1) j CROSS JOIN sessions s ON s.key = j.value
+		WHERE`+sessionFilters+` AND s.last_active >= ?8 AND s.last_active < ?9 AND ?10 = '' AND ?11 = 0`)
 }
 
 // unranked returns the matches among the very long rows, and those that the index lacks, ranked by their time.
 // It also returns the rows that the index has an older text of.
 func (f *finder) unranked(q fulltext.Query, through int64) (found []candidate, outdated []int64) {
-	all := span{through: through}
-	if f.indexed > 0 {
-		found = f.candidates(`
-			SELECT m.seq, m.timestamp FROM long_index i CROSS JOIN messages m ON m.seq = i.rowid >> 3`+withSession+`
-				long_index MATCH ?1 AND m.seq <= ?3 AND`+messageFilters, f.args(q.Match(), all)...)
+	if f.indexed > 0 && len(f.catalog().parts[longShelf]) > 0 {
+		found = f.candidatesAmong(f.newLookup(longShelf).matcher(q).acrossParts(), `SELECT m.seq, m.timestamp`+listedMessages+` AND m.seq <= ?12`, through)
 	}
 	if !f.scan {
 		return found, nil
 	}
 	for _, c := range f.candidates(`
 		SELECT m.seq, m.timestamp FROM messages m`+withSession+`
-			(m.seq > ?16 OR m.seq IN (SELECT message FROM drafts)) AND +m.seq <= ?3 AND`+messageFilters, f.args("", all, f.indexed)...) {
+			(m.seq > ?1 OR m.seq IN (SELECT message FROM drafts)) AND +m.seq <= ?12 AND`+messageFilters, f.args(f.indexed, through)...) {
 		if c.id <= f.indexed {
 			found, outdated = slices.DeleteFunc(found, func(known candidate) bool { return known.id == c.id }), append(outdated, c.id)
 		}

@@ -1,17 +1,20 @@
 // Package search keeps the full-text index, and finds and ranks its matches. Package fulltext has the
-// tokens, queries and snippets.
+// tokens, queries and snippets, and package postings the lists of which the index is made.
 //
-// The index is FTS5 tables that keep no text. New messages join it in batches, off the path of an append.
-// The store records how far it has got, so a crash loses nothing, and a search indexes the rest first.
+// The index is kept in parts of a bounded size, each for a range of messages, so that an erasure rewrites little
+// of it. It is not FTS5, which can only erase word by word from one large table, or search many tables one by one.
+//
+// New messages join it in batches, off the path of an append. The store records how far it has got, so a crash
+// loses nothing, and a search indexes the rest first.
 package search
 
 import (
 	"iter"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/fulltext"
+	"github.com/chatkeep/chatkeep/internal/postings"
 	"github.com/chatkeep/chatkeep/internal/sqltx"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
@@ -21,36 +24,23 @@ const (
 	Batch = 256
 	// stepRows bounds the bodies that are in memory at once.
 	stepRows = 128
-	// columnBytes is under the 2 MB that a Durable Object binds in one value.
-	columnBytes = 1_900_000
-	// A message's rowid is its seq, followed by sizeBits that give its size class. Statements spell out both numbers.
-	sizeBits = 3
-	// blockBits says how many seqs share a row of message_index_times.
+	// A message's rowid, which is its id in the lists, is its seq followed by sizeBits that give its size class.
+	// A title's is its session's key followed by zeros.
+	sizeBits = postings.TagBits
+	// blockBits says how many seqs share a row of search_times. Statements spell it out.
 	blockBits = 8
 )
 
-// indexTable is one of the tables, with the statement that writes to it.
-type indexTable struct {
-	name, columns, insert string
-	width                 int
+// tables makes an empty index. The files catalog.go, blocks.go and sweep.go explain the first four.
+var tables = []string{
+	`CREATE TABLE search_catalog (parts BLOB)`,
+	`CREATE TABLE search_blocks (id INTEGER PRIMARY KEY, part INTEGER, term TEXT, more INTEGER, docs BLOB, places BLOB)`,
+	`CREATE INDEX search_blocks_by_term ON search_blocks (part, term)`,
+	`CREATE TABLE search_erased (part INTEGER, first INTEGER, seqs TEXT, PRIMARY KEY (part, first)) WITHOUT ROWID`,
+	// For each block of seqs, the range of its timestamps.
+	`CREATE TABLE search_times (block INTEGER PRIMARY KEY, oldest REAL, newest REAL)`,
+	`INSERT INTO search_catalog VALUES (x'0000000000')`,
 }
-
-func newIndexTable(name string, width int) indexTable {
-	columns := "t0"
-	for i := 1; i < width; i++ {
-		columns += ", t" + strconv.Itoa(i)
-	}
-	// The first value is NULL to add a document, and 'delete' to take it out.
-	insert := `INSERT INTO ` + name + ` (` + name + `, rowid, ` + columns + `)
-		VALUES (?, CAST(? AS INTEGER)` + strings.Repeat(", ?", width) + `)`
-	return indexTable{name, columns, insert, width}
-}
-
-var (
-	messageIndex = newIndexTable("message_index", 1) // by seq and size
-	longIndex    = newIndexTable("long_index", 16)   // the same, for the messages that do not fit one value
-	titleIndex   = newIndexTable("title_index", 1)   // by session key
-)
 
 // Source gives the index the bodies of messages.
 type Source interface {
@@ -71,10 +61,14 @@ type Index struct {
 	source Source
 	// recipe says how its text was prepared.
 	recipe string
-	// scratch holds the last document that was prepared.
+	// cached is nil until [Index.catalog] is first called.
+	cached *catalog
+	// scratch holds the last document that was prepared, spare the last block that was rewritten, and writer the last list.
 	scratch []byte
-	// retitled waits while [Index.BatchTitles] runs.
-	retitled      []retitling
+	spare   postings.Block
+	writer  postings.Writer
+	// retitled, by the session's key, waits while [Index.BatchTitles] runs.
+	retitled      map[int64]retitling
 	batchesTitles bool
 }
 
@@ -85,28 +79,23 @@ func Open(tx *sqltx.Tx, source Source, through int64, recipe string) *Index {
 
 // Reset makes the index afresh, with every title and no message yet.
 func (x *Index) Reset() {
-	for _, t := range []indexTable{messageIndex, longIndex, titleIndex} {
-		for _, suffix := range []string{"", "_data", "_idx", "_config"} { // FTS5's own may have outlived it
-			x.tx.Exec(`DROP TABLE IF EXISTS ` + t.name + suffix)
-		}
-		const options = `content='', columnsize=0, tokenize="` + fulltext.Tokenizer + `"`
-		x.tx.Exec(`CREATE VIRTUAL TABLE ` + t.name + ` USING fts5(` + t.columns + `, ` + options + `)`)
-		// Without this, a deleted word stays in the index's pages:
-		// https://sqlite.org/fts5.html#the_secure_delete_configuration_option
-		x.tx.Exec(`INSERT INTO ` + t.name + ` (` + t.name + `, rank) VALUES ('secure-delete', 1)`)
-		// A batch of an import then makes one segment, and not several that must be merged.
-		x.tx.Exec(`INSERT INTO ` + t.name + ` (` + t.name + `, rank) VALUES ('hashsize', 8388608)`)
-		x.tx.Exec(`CREATE VIRTUAL TABLE IF NOT EXISTS ` + t.name + `_terms USING fts5vocab(` + t.name + `, row)`)
+	// Release 0.1.0 kept FTS5 tables. Such a table takes its own tables with it, so it goes first.
+	for _, name := range x.tx.Texts(`
+		SELECT name FROM sqlite_schema WHERE type = 'table' AND (name GLOB 'search_*' OR name GLOB 'message_index*'
+			OR name GLOB 'long_index*' OR name GLOB 'title_index*') ORDER BY rootpage > 0`) {
+		x.tx.Exec(`DROP TABLE IF EXISTS "` + name + `"`)
 	}
-	x.tx.Exec(`CREATE VIRTUAL TABLE IF NOT EXISTS message_index_places USING fts5vocab(message_index, instance)`)
-	// For each block of seqs, the range of its timestamps and how many messages it has had.
-	x.tx.Exec(`DROP TABLE IF EXISTS message_index_times`)
-	x.tx.Exec(`CREATE TABLE message_index_times (block INTEGER PRIMARY KEY, oldest REAL, newest REAL, messages INTEGER)`)
-	x.Through, x.recipe = 0, fulltext.Recipe
+	for _, sql := range tables {
+		x.tx.Exec(sql)
+	}
+	x.Through, x.recipe, x.cached = 0, fulltext.Recipe, new(catalog)
 	x.tx.Exec(`UPDATE chatkeep SET indexed = 0, recipe = ?`, x.recipe)
+	var titles postings.Builder
 	for key, title := range x.titles() {
-		x.writeTitle(nil, key, title)
+		x.addTitle(&titles, key, title)
 	}
+	x.addPart(titleShelf, &titles)
+	x.saveCatalog()
 }
 
 // outdated reports whether another release prepared the index's text.
@@ -118,11 +107,11 @@ func (x *Index) resetIfOutdated() {
 	}
 }
 
-// titles yields each session's key and title.
+// titles yields each session's key and title, in order.
 func (x *Index) titles() iter.Seq2[int64, string] {
 	var keys []int64
 	var titles []string
-	x.tx.Query(`SELECT key, title FROM sessions WHERE title IS NOT NULL`, func(r sqlite.Row) {
+	x.tx.Query(`SELECT key, title FROM sessions WHERE title IS NOT NULL ORDER BY key`, func(r sqlite.Row) {
 		keys, titles = append(keys, r.Int(0)), append(titles, r.Text(1))
 	})
 	return func(yield func(int64, string) bool) {
@@ -134,14 +123,41 @@ func (x *Index) titles() iter.Seq2[int64, string] {
 	}
 }
 
-// Remove takes rows out of the index. It must run while their bodies are as they were indexed.
-func (x *Index) Remove(seqs ...int64) {
+// indexedOf returns those of some rising seqs that the index has reached.
+func (x *Index) indexedOf(seqs []int64) []int64 {
 	x.resetIfOutdated()
-	for _, seq := range seqs {
-		if seq <= x.Through {
-			x.writeMessage("delete", seq, x.source.Unpack(x.source.PackedBody(seq)))
+	n, _ := slices.BinarySearch(seqs, x.Through+1)
+	return seqs[:n]
+}
+
+// Remove takes the rows with some rising seqs out of the index at once. It must run while their bodies are as they
+// were indexed, since their words say which blocks to rewrite. [Index.Forget] is cheaper for many rows.
+func (x *Index) Remove(seqs ...int64) {
+	if seqs = x.indexedOf(seqs); len(seqs) == 0 {
+		return
+	}
+	seqs = slices.DeleteFunc(slices.Clone(seqs), x.dropLong)
+	x.eachOwner(messageShelf, seqs, func(p *part, seqs []int64) {
+		var old postings.Builder
+		for _, seq := range seqs {
+			old.Add(x.prepare(seq, x.source.Unpack(x.source.PackedBody(seq))))
+			if x.isFull(messageShelf, &old) || seq == seqs[len(seqs)-1] {
+				x.editPart(p, seqs, &old, new(postings.Builder))
+				old.Reset()
+			}
+		}
+	})
+	x.saveCatalog()
+}
+
+// dropLong empties the parts of a very long message, and reports whether it has any.
+func (x *Index) dropLong(seq int64) (was bool) {
+	for _, p := range x.catalog().parts[longShelf] {
+		if p.first == seq {
+			p.bytes, was = 0, true
 		}
 	}
+	return was
 }
 
 // Replace gives a row's new body to the index. It must run while the old one is still stored.
@@ -149,32 +165,41 @@ func (x *Index) Replace(seq int64, body string) {
 	if x.resetIfOutdated(); seq > x.Through {
 		return
 	}
-	old := x.source.Unpack(x.source.PackedBody(seq))
+	was := x.source.Unpack(x.source.PackedBody(seq))
 	// The two are alike after a thumbs-up, say.
-	if kindOf(old) != kindOf(body) || !slices.Equal(slices.Collect(indexedTexts(old)), slices.Collect(indexedTexts(body))) {
-		x.writeMessage("delete", seq, old)
-		x.writeMessage(nil, seq, body)
+	if kindOf(was) == kindOf(body) && slices.Equal(slices.Collect(indexedTexts(was)), slices.Collect(indexedTexts(body))) {
+		return
 	}
+	var old, added postings.Builder
+	if !x.dropLong(seq) {
+		old.Add(x.prepare(seq, was))
+	}
+	x.addMessage(&added, seq, body)
+	if len(x.eachOwner(messageShelf, []int64{seq}, func(p *part, seqs []int64) { x.editPart(p, seqs, &old, &added) })) > 0 {
+		x.addPart(messageShelf, &added)
+	}
+	x.saveCatalog()
 }
 
 // retitling is a change of title that has yet to reach the index.
-type retitling struct {
-	key      int64
-	old, new string
-}
+type retitling struct{ old, new string }
 
 // Retitle changes the title of the session with a key. It must run before the new title is saved.
 func (x *Index) Retitle(key int64, old, title string) {
-	if title != old {
-		x.resetIfOutdated()
-		if x.retitled = append(x.retitled, retitling{key, old, title}); !x.batchesTitles {
-			x.writeTitles()
-		}
+	if title == old {
+		return
+	}
+	if x.resetIfOutdated(); x.retitled == nil {
+		x.retitled = map[int64]retitling{}
+	} else if earlier, has := x.retitled[key]; has {
+		old = earlier.old
+	}
+	if x.retitled[key] = (retitling{old, title}); !x.batchesTitles {
+		x.writeTitles()
 	}
 }
 
-// BatchTitles runs fn, and only then indexes the titles that it has set. Saving a session has FTS5 write out
-// what it has gathered, so each of an import's titles would otherwise get a segment to itself.
+// BatchTitles runs fn, and only then indexes the titles that it has changed, so that each block is written once.
 func (x *Index) BatchTitles(fn func()) {
 	x.batchesTitles = true
 	fn()
@@ -183,11 +208,59 @@ func (x *Index) BatchTitles(fn func()) {
 }
 
 func (x *Index) writeTitles() {
-	for _, r := range x.retitled {
-		x.writeTitle("delete", r.key, r.old)
-		x.writeTitle(nil, r.key, r.new)
+	if x.retitled == nil {
+		return
 	}
+	var old, added postings.Builder
+	for _, key := range x.eachOwner(titleShelf, slices.Sorted(maps.Keys(x.retitled)), func(p *part, keys []int64) {
+		for _, key := range keys {
+			old.Add(x.prepareTitle(key, x.retitled[key].old))
+			added.Add(x.prepareTitle(key, x.retitled[key].new))
+		}
+		x.editPart(p, keys, &old, &added)
+		old.Reset()
+		added.Reset()
+	}) {
+		x.addTitle(&added, key, x.retitled[key].new)
+	}
+	x.addPart(titleShelf, &added)
 	x.retitled = nil
+	x.saveCatalog()
+}
+
+// RemoveTitles takes out the titles of the sessions with some rising keys, which have been erased.
+func (x *Index) RemoveTitles(keys []int64) {
+	x.resetIfOutdated()
+	changed := false
+	x.eachOwner(titleShelf, keys, func(p *part, keys []int64) {
+		before := p.bytes
+		x.rewrite(p, termRanges(nil).with("", afterAllTerms), keys, nil)
+		changed = changed || p.bytes != before
+	})
+	if changed {
+		x.saveCatalog()
+	}
+}
+
+// addTitle adds a title that comes after all in the index. The caller makes a part of what is left in the builder.
+func (x *Index) addTitle(b *postings.Builder, key int64, title string) {
+	if b.Add(x.prepareTitle(key, title)); x.isFull(titleShelf, b) {
+		x.addPart(titleShelf, b)
+	}
+}
+
+// addMessage adds a message to a builder, unless it is so long that it gets parts of its own.
+func (x *Index) addMessage(b *postings.Builder, seq int64, body string) {
+	rowid, document := x.prepare(seq, body)
+	if !isLong(document) {
+		b.Add(rowid, document)
+		return
+	}
+	var long postings.Builder
+	for _, stretch := range stretchesOf(document) {
+		long.Add(rowid, stretch)
+		x.addPart(longShelf, &long)
+	}
 }
 
 // bodies yields the seq and the body of each row in a range, holding few in memory at once.
@@ -215,25 +288,37 @@ func (x *Index) CatchUp(position int64) (done bool) {
 	const stepBytes = 16 << 20
 	x.resetIfOutdated()
 	through, size := position, 0
+	var batch postings.Builder
 	for seq, body := range x.bodies(x.Through, position) {
-		x.writeMessage(nil, seq, body)
+		x.catalog().messages++
+		if x.addMessage(&batch, seq, body); x.isFull(messageShelf, &batch) {
+			x.addPart(messageShelf, &batch)
+		}
 		if size += len(body); size > stepBytes {
 			through = seq
 			break
 		}
 	}
+	x.addPart(messageShelf, &batch)
+	x.saveCatalog()
 	x.tx.Exec(`
-		INSERT INTO message_index_times SELECT seq >> 8, min(timestamp), max(timestamp), count(*) FROM messages
+		INSERT INTO search_times SELECT seq >> 8, min(timestamp), max(timestamp) FROM messages
 		WHERE seq > ? AND seq <= ? GROUP BY 1
-		ON CONFLICT DO UPDATE SET oldest = min(oldest, excluded.oldest), newest = max(newest, excluded.newest),
-			messages = messages + excluded.messages`, x.Through, through)
+		ON CONFLICT DO UPDATE SET oldest = min(oldest, excluded.oldest), newest = max(newest, excluded.newest)`, x.Through, through)
 	x.Through = through
 	x.tx.Exec(`UPDATE chatkeep SET indexed = ?`, through)
 	return through == position
 }
 
 // Lags reports whether the index lacks anything.
-func (x *Index) Lags() bool {
-	return x.outdated() ||
-		x.tx.Int(`SELECT EXISTS (SELECT 1 FROM messages WHERE seq > ?) OR EXISTS (SELECT 1 FROM drafts)`, x.Through) != 0
+func (x *Index) Lags() (lags bool) {
+	if x.outdated() {
+		return true
+	}
+	x.tx.Query(`SELECT parts, EXISTS (SELECT 1 FROM messages WHERE seq > ?) OR EXISTS (SELECT 1 FROM drafts) FROM search_catalog`, func(r sqlite.Row) {
+		if lags = r.Int(1) != 0; x.cached == nil {
+			x.readCatalog(r)
+		}
+	}, x.Through)
+	return lags
 }

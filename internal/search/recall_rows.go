@@ -81,7 +81,7 @@ func (r *recall) readAround(best []candidate) (all []*row) {
 			m := &row{seq: c.Int(), session: c.Int(), timestamp: c.Float(), Turn: Turn{MessageID: c.Text(), Role: c.Text()}, state: chat.StateOf(c.Int())}
 			bodies, m.passes = append(bodies, c.Text()), c.Bool()
 			all, r.rows[m.seq] = append(all, m), m
-		}, r.args(sqltx.Numbers(slices.Compact(seqs)), span{})...)
+		}, r.args(sqltx.Numbers(slices.Compact(seqs)))...)
 	for i, m := range all {
 		if r.scan || blob.IsPacked(bodies[i]) {
 			bodies[i] = r.source.CurrentBody(m.seq)

@@ -7,9 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/chatkeep/chatkeep/internal/fulltext"
-	"github.com/chatkeep/chatkeep/internal/rawjson"
-	"github.com/chatkeep/chatkeep/internal/sqltx"
-	"github.com/chatkeep/chatkeep/store/sqlite"
+	"github.com/chatkeep/chatkeep/internal/postings"
 )
 
 // Suggest returns a query's text with the nearest spelling in the index for each word that is not there, or ""
@@ -19,10 +17,10 @@ func (x *Index) Suggest(text string, filter Filter, position int64, lags bool) s
 	if x.outdated() {
 		return ""
 	}
-	tried := 0
+	tried, words := 0, x.newLookup(messageShelf)
 	better := fulltext.Respell(text, func(word string) string {
 		wider, _ := fulltext.Parse(word).WithForms()
-		if tried == maxWords || utf8.RuneCountInString(word) < shortest || len(word) > longest || x.count(wider.Match(), 1) > 0 {
+		if tried == maxWords || utf8.RuneCountInString(word) < shortest || len(word) > longest || len(words.matcher(wider).newestRowids(span{through: x.Through}, 1)) > 0 {
 			return ""
 		}
 		tried++
@@ -39,38 +37,37 @@ func (x *Index) Suggest(text string, filter Filter, position int64, lags bool) s
 }
 
 // nearest returns the most used of the words that are fewest slips from another: one, or two in a longer word.
-//
-// SQLite 3.55 reads a whole index to list a range of its words, so they are asked for one by one: first each
-// that one slip would make, and then those in some messages whose words begin alike. Titles are few enough to list.
+// It looks at each word that one slip would make, and then at those that begin alike.
 func (x *Index) nearest(word string) (best string) {
-	const shortestStart, sample, longestClass = 2, 20, 1<<sizeBits - 1
+	const shortestStart = 2
 	letters := []rune(word)
-	fewest, uses := min(2, len(letters)/5+1), int64(0)
-	consider := func(r sqlite.Row) {
-		if slips := fulltext.Slips(word, r.Text(0)); slips < fewest || slips == fewest && r.Int(1) > uses {
-			best, fewest, uses = r.Text(0), slips, r.Int(1)
-		}
-	}
-	ask := func(words []string) {
-		x.tx.Query(`SELECT term, doc FROM json_each(?) j CROSS JOIN message_index_terms WHERE term = j.value`, consider, sqltx.Strings(words))
-	}
-	x.tx.Query(`SELECT term, doc FROM title_index_terms WHERE term >= ?1 AND term <= ?1 || char(1114111)`, consider, string(letters[:2]))
-	ask(fulltext.OneSlipFrom(word))
-	for n := len(letters) - 1; best == "" && n >= shortestStart; n-- {
-		start := string(letters[:n])
-		near := map[string]bool{}
-		for _, rowid := range x.newestRowids(fulltext.Parse(start+"*").Match(), span{through: x.Through}, sample) {
-			if rowid&longestClass == longestClass {
-				continue // it may have megabytes
-			}
-			x.scratch = fulltext.AppendDocument(x.scratch[:0], textsOf(x.source.CurrentBody(rowid>>sizeBits)))
-			for token := range strings.FieldsSeq(rawjson.View(x.scratch)) {
-				if strings.HasPrefix(token, start) && !near[token] && fulltext.Slips(word, token) <= fewest {
-					near[strings.Clone(token)] = true
+	fewest, most := min(2, len(letters)/5+1), 0
+	consider := func(s shelf, ranges termRanges, wanted func(term string) bool) {
+		uses := map[string]int{}
+		x.blocksWith(x.catalog().parts[s], ranges, false, func(b block) {
+			for l := (postings.List{}); b.Shift(&l); {
+				if wanted(l.Term) && fulltext.Slips(word, l.Term) <= fewest {
+					uses[strings.Clone(l.Term)] += l.Count()
 				}
 			}
+		})
+		for _, term := range slices.Sorted(maps.Keys(uses)) {
+			if slips := fulltext.Slips(word, term); slips < fewest || slips == fewest && uses[term] > most {
+				best, fewest, most = term, slips, uses[term]
+			}
 		}
-		ask(slices.Sorted(maps.Keys(near)))
+	}
+	considerStart := func(s shelf, start string) {
+		consider(s, termRanges(nil).with(start, start+afterAllTerms), func(term string) bool { return strings.HasPrefix(term, start) })
+	}
+	considerStart(titleShelf, string(letters[:shortestStart]))
+	slipped := fulltext.OneSlipFrom(word)
+	consider(messageShelf, rangesOf(slipped), func(term string) bool {
+		_, found := slices.BinarySearch(slipped, term)
+		return found
+	})
+	for n := len(letters) - 1; best == "" && n >= shortestStart; n-- {
+		considerStart(messageShelf, string(letters[:n]))
 	}
 	return best
 }

@@ -38,7 +38,7 @@ type Request struct {
 // Response is a reply, or one step of a long one. No transaction is open between steps,
 // so a host may serve other calls there.
 //
-// An import gives steps with [StatusProgress] and a JSON body, then the real response.
+// An import, or emptying a large trash, gives steps with [StatusProgress] and a JSON body, then the real response.
 // An export gives steps with status 200 whose bodies join up; a later step with another
 // status means that the stream has failed, and the host must abort it.
 type Response struct {

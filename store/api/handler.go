@@ -63,12 +63,16 @@ func (c *call) run(r *Route) (Response, error) {
 	return r.run(c)
 }
 
+// request returns what tells this call from another with the same idempotency key.
+func (c *call) request() [][]byte {
+	return [][]byte{rawjson.Bytes(c.req.Method), rawjson.Bytes(c.req.Target), c.req.Body}
+}
+
 // once runs a write under its idempotency key.
 func (c *call) once(r *Route) Response {
 	var res Response
 	st := c.store
-	request := [][]byte{rawjson.Bytes(c.req.Method), rawjson.Bytes(c.req.Target), c.req.Body}
-	receipt, repeated, err := st.Once(c.req.IdempotencyKey, request, func(within *store.Store) (_ []byte, err error) {
+	receipt, repeated, err := st.Once(c.req.IdempotencyKey, c.request(), func(within *store.Store) (_ []byte, err error) {
 		c.store = within
 		if res, err = c.run(r); c.receipt != nil {
 			return c.receipt, err

@@ -19,7 +19,7 @@ type Route struct {
 	again func(st *store.Store, receipt string) (Response, error)
 	// rawBody says that the body is a file and not parameters.
 	rawBody bool
-	// keyless says that the route is safe to repeat as it is, and keeps no receipt.
+	// keyless says that the route is safe to repeat as it is, and keeps no receipt, or sees to its own.
 	keyless bool
 	// undoable says that the route moves sessions to the trash, and that its reply has a token to restore them.
 	undoable bool
@@ -106,7 +106,7 @@ var Routes = []Route{
 	route("POST /api/maintenance", maintain, of(Bool, "dry_run"),
 		of(Number, "reap_after_seconds", "ghost_after_hours", "never_active_after_days", "trash_after_days")),
 	route("GET /api/trash", listTrash, paged),
-	route("DELETE /api/trash", emptyTrash, scoped),
+	keyless(route("DELETE /api/trash", emptyTrash, scoped)),
 	route("POST /api/trash/restore", restoreSessions, scoped),
 	route("POST /api/trash/{id}/restore", restoreSession),
 	route("DELETE /api/trash/{id}", purge),

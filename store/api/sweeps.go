@@ -191,9 +191,30 @@ func emptyTrash(c *call) (Response, error) {
 	if err != nil {
 		return Response{}, err
 	}
-	n, err := c.store.EmptyTrash(scope)
-	return counted("purged", n, err)
+	return trashJob{c.store.EmptyTrashInSteps(scope, c.req.IdempotencyKey, c.request())}.step()
 }
+
+// trashJob gives a step of progress for each of the store's but the last.
+type trashJob struct{ *store.Emptying }
+
+func (e trashJob) step() (Response, error) {
+	done, err := e.Step()
+	res, err := counted("purged", e.Purged, err)
+	if err == nil && !done {
+		res.Status, res.Rest = StatusProgress, e
+	}
+	return res, err
+}
+
+func (e trashJob) Next() Response {
+	res, err := e.step()
+	if err != nil {
+		return Failure(err)
+	}
+	return res
+}
+
+func (trashJob) Close() {}
 
 func audit(c *call) (Response, error) {
 	limit, err := c.positive("limit")

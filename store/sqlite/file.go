@@ -174,18 +174,19 @@ func (f *File) Reclaim() error {
 	if err := f.vacuum(); err != nil {
 		return err
 	}
-	err := f.Transact(true, f.renewSeparators)
-	if errors.Is(err, ErrFull) && f.Release() == nil {
-		err = f.Transact(true, f.renewSeparators)
-	}
-	if err == nil {
-		err = f.emptyLog()
-	}
-	if err != nil {
-		return err
-	}
 	// A cached page may have erased text in its unused part, and would take that into the log again.
 	return run(f.q, `PRAGMA shrink_memory`)
+}
+
+// Shrink implements [Shrinker]. It leaves any failure for Reclaim to deal with.
+func (f *File) Shrink(pages int) bool {
+	const countFree = `PRAGMA freelist_count`
+	before, err := number(f.q, countFree)
+	if err != nil || before <= int64(pages) || run(f.q, `PRAGMA incremental_vacuum(`+strconv.Itoa(pages)+`)`) != nil {
+		return false
+	}
+	after, err := number(f.q, countFree)
+	return err == nil && after < before
 }
 
 // vacuum gives every free page back. Moving a page takes log, so it moves no more at once than fit.

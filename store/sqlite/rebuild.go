@@ -2,15 +2,18 @@ package sqlite
 
 import "errors"
 
+// fts5Table is the pattern of the definition of an FTS5 table.
+const fts5Table = `'CREATE VIRTUAL TABLE % USING fts5(%'`
+
 // hideIndexes rewrites the schema so that it leads to no page of an index. VACUUM copies a table's indexes
 // as they are only if its source and its copy are defined alike; otherwise it inserts the rows one by one.
-// Without STRICT, no table is defined like its copy. The tables behind FTS5, and the search
-// index's own table of times, become views with no rows.
+// Without STRICT, no table is defined like its copy. The tables of the search index, and those behind
+// the FTS5 tables of release 0.1.0, become views with no rows.
 var hideIndexes = []string{
 	`PRAGMA writable_schema = ON`,
 	`UPDATE sqlite_schema SET type = 'view', rootpage = 0,
-		sql = 'CREATE VIEW ' || name || ' AS SELECT 0, 0' || iif(name GLOB '*_idx', ', 0', '') || iif(name GLOB '*_times', ', 0, 0', '') || ' WHERE 0'
-	WHERE name IN (
+		sql = 'CREATE VIEW ' || name || ' AS SELECT ' || (SELECT group_concat(0) FROM pragma_table_info(sqlite_schema.name)) || ' WHERE 0'
+	WHERE type = 'table' AND name GLOB 'search_*' OR name IN (
 		SELECT s.name || j.value FROM sqlite_schema s, json_each('["_data", "_idx", "_config", "_times"]') j WHERE s.sql LIKE ` + fts5Table + `)`,
 	`UPDATE sqlite_schema SET sql = replace(replace(sql, ') STRICT,', ')'), ') STRICT', ')')`,
 	`DELETE FROM sqlite_schema WHERE type = 'index' AND sql IS NOT NULL`,

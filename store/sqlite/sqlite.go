@@ -53,9 +53,16 @@ type Checkpointer interface {
 // Rebuilder is a [Conn] that can get rid of damaged pages, which no DROP or REINDEX can.
 type Rebuilder interface {
 	// Rebuild writes the database afresh from the rows of its tables, without reading any index. It makes
-	// the ordinary indexes again, and removes each FTS5 table but for its shadow tables, which are left
-	// empty. If it fails, no other table has changed. It runs outside a transaction.
+	// the ordinary indexes again, and leaves the tables of the search index empty.
+	// If it fails, no other table has changed. It runs outside a transaction.
 	Rebuild() error
+}
+
+// Shrinker is a [Conn] that can do the long part of Reclaim ahead, a little at a time.
+type Shrinker interface {
+	// Shrink gives so many free pages back, if there are more than that, and reports whether it did.
+	// It runs outside a transaction.
+	Shrink(pages int) bool
 }
 
 // Sizer is a [Conn] whose host refuses the pragmas that count pages.
