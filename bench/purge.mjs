@@ -52,7 +52,7 @@ async function meanPurge(store, ids) {
 async function meanRedaction(store, ids) {
   let total = 0;
   for (const id of ids) {
-    const { messages } = await store.getMessages(id);
+    const { messages } = await store.listMessages(id);
     const start = performance.now();
     await store.redactMessage(id, messages[1].id, { confirm: true });
     total += performance.now() - start;

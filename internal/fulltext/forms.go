@@ -3,6 +3,7 @@ package fulltext
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
@@ -31,13 +32,12 @@ func otherForms(word string) (forms []string) {
 	}
 	stem := stemOf(word)
 	plain := word
-	if strings.Contains(irregular, word) || strings.Contains(irregular, stem) {
-		for line := range strings.SplitSeq(irregular, ",") {
-			if group := strings.Fields(line); slices.Contains(group, word) || group[0] == stem {
-				forms, plain, stem = group, group[0], stemOf(group[0])
-				break
-			}
-		}
+	group := specialWords()[word]
+	if byStem := specialWords()[stem]; group == nil && len(byStem) > 0 && byStem[0] == stem {
+		group = byStem
+	}
+	if group != nil {
+		forms, plain, stem = slices.Clone(group), group[0], stemOf(group[0])
 	}
 	try := func(form string) {
 		if !slices.Contains(forms, form) && !IsStopWord(form) && stemOf(form) == stem {
@@ -58,7 +58,25 @@ func otherForms(word string) (forms []string) {
 }
 
 // IsStopWord reports whether a token is an English word that says little of a text's subject, such as "the".
-func IsStopWord(token string) bool { return strings.Contains(stopWords, " "+token+" ") }
+func IsStopWord(token string) bool {
+	group, has := specialWords()[token]
+	return has && group == nil
+}
+
+// specialWords has the group of each irregular form, and nil for each stop word.
+var specialWords = sync.OnceValue(func() map[string][]string {
+	words := map[string][]string{}
+	for line := range strings.SplitSeq(irregular, ",") {
+		group := strings.Fields(line)
+		for _, word := range group {
+			words[word] = group
+		}
+	}
+	for _, word := range strings.Fields(stopWords) {
+		words[word] = nil
+	}
+	return words
+})
 
 // stopWords also has what is left of "don't" and its like, which the tokenizer splits.
 const stopWords = " a about after again all also am an and any are as at be because been before being between both but by can could" +

@@ -158,8 +158,8 @@ func occurrences(text string, phrases []Phrase) iter.Seq[occurrence] {
 	// partial is a phrase of which some tokens have matched.
 	type partial struct{ phrase, matched, start int }
 	return func(yield func(occurrence) bool) {
-		var partials []partial
-		for s := (scanner{text: text}); s.next(); {
+		partials, ahead := make([]partial, 0, 8), skipper{starts: startsOf(phrases)}
+		for s := (scanner{text: text, token: make([]byte, 0, 32)}); s.next(); {
 			for i := range phrases {
 				partials = append(partials, partial{i, 0, s.start})
 			}
@@ -180,7 +180,11 @@ func occurrences(text string, phrases []Phrase) iter.Seq[occurrence] {
 					return
 				}
 			}
-			if partials = unfinished; len(partials) == 0 && len(phrases) == 1 {
+			if partials = unfinished; len(partials) > 0 {
+				continue
+			} else if s.last == letter {
+				ahead.skip(&s)
+			} else if len(phrases) == 1 {
 				s.skipHan(phrases[0].Tokens[0])
 			}
 		}

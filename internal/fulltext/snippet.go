@@ -1,12 +1,15 @@
 package fulltext
 
 import (
+	"encoding/binary"
 	"iter"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
 )
 
 // How much of a text a snippet shows before and after the start of its first match, in bytes.
@@ -38,6 +41,18 @@ func (q Query) Snippet(texts iter.Seq[string]) (snippet string, matches [][2]int
 	return "", [][2]int{}
 }
 
+// plainPrefix returns a length up to which a text is printable ASCII, with no two spaces in a row.
+func plainPrefix(text string) (n int) {
+	for b := rawjson.Bytes(text); n+9 <= len(b); n += 8 {
+		w := binary.LittleEndian.Uint64(b[n:])
+		pairs := (w ^ ones*' ') | (binary.LittleEndian.Uint64(b[n+1:]) ^ ones*' ')
+		if (w|(w+ones)|(w-ones*' ')|(pairs-ones))&highs != 0 {
+			break
+		}
+	}
+	return n
+}
+
 func cut(text string, ranges [][2]int) (string, [][2]int) {
 	first, last := ranges[0][0], ranges[len(ranges)-1][1]
 	from, to := max(first-leadBytes, 0), min(max(first+tailBytes, last), len(text))
@@ -56,8 +71,14 @@ func cut(text string, ranges [][2]int) (string, [][2]int) {
 
 	out, units, blank := make([]byte, 0, to-from+8), 0, true
 	write := func(part string) {
-		for _, r := range part {
-			space := r <= ' ' || r >= 0x7f && (unicode.IsSpace(r) || unicode.IsControl(r))
+		for part != "" {
+			if n := plainPrefix(part); n > 0 && (!blank || part[0] != ' ') {
+				out, units, blank, part = append(out, part[:n]...), units+n, part[n-1] == ' ', part[n:]
+				continue
+			}
+			r, size := utf8.DecodeRuneInString(part)
+			part = part[size:]
+			space := r <= ' ' || r >= 0x7f && r <= 0x3000 && (unicode.IsSpace(r) || unicode.IsControl(r))
 			if space {
 				r = ' '
 			}

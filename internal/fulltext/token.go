@@ -81,8 +81,16 @@ func isHan(text string) bool {
 
 // skipHan speeds up a search for the token first: it skips other Han characters, up to the last of their run.
 func (s *scanner) skipHan(first string) {
-	for rest := s.text[s.end:]; isHan(rest) && isHan(rest[3:]) && rest[:3] != first; rest = rest[3:] {
-		s.end, s.last = s.end+3, standalone
+	var wanted uint16 // its last two bytes, which few other characters share
+	if len(first) == 3 {
+		wanted = uint16(first[1])<<8 | uint16(first[2])
+	}
+	end := s.end
+	for text := s.text; isHan(text[end:]) && uint16(text[end+1])<<8|uint16(text[end+2]) != wanted; {
+		end += 3
+	}
+	if end-3 > s.end {
+		s.end, s.last = end-3, standalone
 	}
 }
 

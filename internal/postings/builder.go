@@ -23,12 +23,15 @@ type Builder struct {
 	// tokens has the number of the term at each place of each document in turn.
 	tokens []uint32
 	docs   []document
+	// occurrences is kept from one call of Lists to the next.
+	occurrences []int64
 }
 
+// slot has the first sixteen bytes of a term. If there are as many, rest has their hash and its highest bit set instead.
+// In a free slot, start is 0.
 type slot struct {
-	// key is a term of up to seven bytes itself, or else its hash with the highest bit set. It is 0 in a free slot.
-	key  uint64
-	term uint32
+	start, rest uint64
+	term        uint32
 }
 
 type document struct {
@@ -49,10 +52,10 @@ func classify(w uint64) (lower, separators uint64) {
 	return w | letters>>2, notSigns &^ (letters | digits | w) & highs
 }
 
-// lastBytes reads the fewer than eight bytes at the end of a text.
-func lastBytes(text []byte) uint64 {
+// eightBytes reads a text at an offset, as if zeros followed it.
+func eightBytes(text []byte, at int) uint64 {
 	var padded [8]byte
-	copy(padded[:], text)
+	copy(padded[:], text[min(at, len(text)):])
 	return binary.LittleEndian.Uint64(padded[:])
 }
 
@@ -80,83 +83,74 @@ func (b *Builder) Add(id int64, text []byte) {
 	}
 	start := len(b.tokens)
 	tokens, n := slices.Grow(b.tokens, len(text)/2+1)[:start+len(text)/2+1], start
-	for i := 0; i < len(text); {
-		var w uint64
-		if i+8 <= len(text) {
-			w = binary.LittleEndian.Uint64(text[i:])
+	for i := 0; i < len(text); i++ {
+		var first, second uint64
+		if i+16 <= len(text) {
+			first, second = binary.LittleEndian.Uint64(text[i:i+8]), binary.LittleEndian.Uint64(text[i+8:i+16])
 		} else {
-			w = lastBytes(text[i:])
+			first, second = eightBytes(text, i), eightBytes(text, i+8)
 		}
-		key, separators := classify(w)
-		size := bits.TrailingZeros64(separators) >> 3
-		switch size {
-		case 0:
-			i++
+		first, inFirst := classify(first)
+		if inFirst&0x80 != 0 {
 			continue
-		case 8:
-			tokens[n], size = b.longTerm(text[i:])
-		default:
-			key &= 1<<(size<<3&63) - 1
-			if s := &b.slots[b.slotOf(key)]; s.key == key {
-				tokens[n] = s.term
-			} else {
-				b.text = binary.LittleEndian.AppendUint64(b.text, key)[:len(b.text)+size]
-				tokens[n] = b.intern(key)
-			}
 		}
-		i, n = i+size+1, n+1
+		second, inSecond := classify(second)
+		// This takes no branch on the length, which a processor could not predict.
+		size := bits.TrailingZeros64(inFirst) >> 3
+		goesOn := -uint64(size >> 3)
+		size += bits.TrailingZeros64(inSecond) >> 3 & int(goesOn)
+		first, second = first&bytesBefore(inFirst), second&bytesBefore(inSecond)&goesOn
+		if s := &b.slots[b.slotOf(first, second)]; s.start == first && s.rest == second && size < 16 {
+			tokens[n] = s.term
+		} else {
+			tokens[n], size = b.intern(text[i:], slot{start: first, rest: second}, size)
+		}
+		i, n = i+size, n+1
 	}
 	if b.tokens = tokens[:n]; n > start {
 		b.docs = append(b.docs, document{id, n})
 	}
 }
 
-func (b *Builder) slotOf(key uint64) int {
-	return int((key^key>>29)*b.seed>>40) & (len(b.slots) - 1)
+// bytesBefore returns a mask for the bytes before the first separator.
+func bytesBefore(separators uint64) uint64 { return (separators&-separators)>>7 - 1 }
+
+func (b *Builder) slotOf(start, rest uint64) int {
+	hash := start*b.seed ^ rest
+	return int((hash^hash>>32)*b.seed>>40) & (len(b.slots) - 1)
 }
 
-// longTerm returns the number and the length of the term that starts a text.
-func (b *Builder) longTerm(text []byte) (term uint32, size int) {
-	var hash uint64
-	for n := 8; n == 8; size += n {
-		var w uint64
-		if size+8 <= len(text) {
-			w = binary.LittleEndian.Uint64(text[size:])
-		} else {
-			w = lastBytes(text[size:])
-		}
-		w, separators := classify(w)
-		n = bits.TrailingZeros64(separators) >> 3
-		w &= 1<<(n<<3) - 1
+// intern returns the number and the length of the term that starts a text, and has at least some size.
+func (b *Builder) intern(text []byte, key slot, size int) (term uint32, _ int) {
+	begin := len(b.text)
+	b.text = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b.text, key.start), key.rest)[:begin+size]
+	for n := size / 16 * 8; n == 8; size += n {
+		w, separators := classify(eightBytes(text, size))
+		n, w = bits.TrailingZeros64(separators)>>3, w&bytesBefore(separators)
 		b.text = binary.LittleEndian.AppendUint64(b.text, w)[:len(b.text)+n]
-		hash = (hash ^ hash>>32 ^ w) * b.seed
+		key.rest = (key.rest^key.rest>>32^w)*b.seed | 1<<63
 	}
-	return b.intern(hash | 1<<63), size
-}
-
-// intern returns the number of the term that has just been put at the end of text, where it stays if it is new.
-func (b *Builder) intern(key uint64) uint32 {
-	next := uint32(len(b.ends) - 1)
-	at := b.slotOf(key)
-	for ; b.slots[at].key != 0; at = (at + 1) & (len(b.slots) - 1) {
-		if s := b.slots[at]; s.key == key && (key>>63 == 0 || b.term(s.term) == rawjson.View(b.text[b.ends[next]:])) {
-			b.text = b.text[:b.ends[next]]
-			return s.term
+	at := b.slotOf(key.start, key.rest)
+	for ; b.slots[at].start != 0; at = (at + 1) & (len(b.slots) - 1) {
+		if s := &b.slots[at]; s.start == key.start && s.rest == key.rest && (size < 16 || b.term(s.term) == rawjson.View(b.text[begin:])) {
+			b.text = b.text[:begin]
+			return s.term, size
 		}
 	}
-	b.slots[at], b.ends = slot{key, next}, append(b.ends, uint32(len(b.text)))
+	key.term = uint32(len(b.ends) - 1)
+	b.slots[at], b.ends = key, append(b.ends, uint32(len(b.text)))
 	if old := b.slots; 2*len(b.ends) > len(old) {
 		b.slots = make([]slot, 2*len(old))
 		for _, s := range old {
-			if s.key != 0 {
-				for at = b.slotOf(s.key); b.slots[at].key != 0; {
+			if s.start != 0 {
+				for at = b.slotOf(s.start, s.rest); b.slots[at].start != 0; {
 					at = (at + 1) & (len(b.slots) - 1)
 				}
 				b.slots[at] = s
 			}
 		}
 	}
-	return next
+	return key.term, size
 }
 
 func (b *Builder) term(n uint32) string { return rawjson.View(b.text[b.ends[n]:b.ends[n+1]]) }
@@ -168,8 +162,7 @@ const numberBits = 23
 func (b *Builder) sortTerms(keys []int64, alike int) {
 	for i, key := range keys {
 		n := key & (1<<numberBits - 1)
-		term := b.term(uint32(n))
-		keys[i] = int64(bits.ReverseBytes64(lastBytes(rawjson.Bytes(term[min(alike, len(term)):])))>>24)<<numberBits | n
+		keys[i] = int64(bits.ReverseBytes64(eightBytes(b.text[:b.ends[n+1]], int(b.ends[n])+alike))>>24)<<numberBits | n
 	}
 	slices.Sort(keys)
 	for start, end := 0, 1; start < len(keys); end++ {
@@ -188,7 +181,7 @@ func (b *Builder) Lists(each func(List)) {
 	if len(b.tokens) == 0 {
 		return
 	}
-	// A counting sort brings each term's occurrences together, each as its document's index and its place.
+	// A counting sort brings each term's occurrences together, each as its document's id and its place.
 	order, next := make([]int64, len(b.ends)-1), make([]uint32, len(b.ends))
 	for _, term := range b.tokens {
 		next[term+1]++
@@ -196,10 +189,13 @@ func (b *Builder) Lists(each func(List)) {
 	for term := range order {
 		order[term], next[term+1] = int64(term), next[term+1]+next[term]
 	}
-	starts, occurrences, start := slices.Clone(next), make([]uint64, len(b.tokens)), 0
-	for i, doc := range b.docs {
+	if len(b.occurrences) < len(b.tokens) {
+		b.occurrences = make([]int64, len(b.tokens)+len(b.tokens)/16)
+	}
+	occurrences, start := b.occurrences, 0
+	for _, doc := range b.docs {
 		for place, term := range b.tokens[start:doc.end] {
-			occurrences[next[term]] = uint64(i)<<32 | uint64(place)
+			occurrences[next[term]] = doc.id<<PlaceBits + int64(place)
 			next[term]++
 		}
 		start = doc.end
@@ -207,15 +203,11 @@ func (b *Builder) Lists(each func(List)) {
 	b.sortTerms(order, 0)
 	var w Writer
 	for _, key := range order {
-		term := uint32(key & (1<<numberBits - 1))
-		for all := occurrences[starts[term]:starts[term+1]]; len(all) > 0; {
-			doc, n := all[0]>>32, 0
-			for last := doc << 32; n < len(all) && all[n]>>32 == doc; n++ {
-				w.places, last = binary.AppendUvarint(w.places, all[n]-last), all[n]
-			}
-			w.add(b.docs[doc].id, n)
-			all = all[n:]
+		term, from := uint32(key&(1<<numberBits-1)), uint32(0)
+		if term > 0 {
+			from = next[term-1]
 		}
+		w.addOccurrences(occurrences[from:next[term]])
 		each(w.End(b.term(term)))
 	}
 }

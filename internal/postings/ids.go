@@ -37,25 +37,26 @@ func (s Set) overlaps(first, last int64) bool {
 
 // The functions below take rising ids and give rising ids. They change no argument, but may return one.
 
-// Intersect returns those of a that are in b.
-func Intersect(a, b []int64) []int64 { return Sift(a, b, 0, true) }
-
-// Subtract returns those of a that are not in b.
-func Subtract(a, b []int64) []int64 {
-	if len(b) == 0 {
-		return a
+// Intersect returns those of a that, with an offset added, are in b.
+func Intersect(a, b []int64, offset int64) []int64 {
+	kept, n := make([]int64, min(len(a), len(b))+1), 0
+	for i, j := 0, 0; i < len(a) && j < len(b); {
+		// Without a branch on the order, which a processor could not predict.
+		gap := a[i] + offset - b[j]
+		notBefore, notAfter := int(uint64(^gap)>>63), int(uint64(gap-1)>>63)
+		kept[n] = a[i]
+		i, j, n = i+notAfter, j+notBefore, n+notAfter&notBefore
 	}
-	return Sift(a, b, 0, false)
+	return kept[:n]
 }
 
-// Sift returns those of a that, with an offset added, are in b, or else those that are not.
-func Sift(a, b []int64, offset int64, in bool) (kept []int64) {
-	j := 0
+// Select returns those of a that, less so many of their lowest bits, are in b, or else those that are not.
+func Select(a, b []int64, bits int, in bool) (kept []int64) {
 	for _, id := range a {
-		for j < len(b) && b[j] < id+offset {
-			j++
+		for len(b) > 0 && b[0] < id>>bits {
+			b = b[1:]
 		}
-		if (j < len(b) && b[j] == id+offset) == in {
+		if (len(b) > 0 && b[0] == id>>bits) == in {
 			kept = append(kept, id)
 		}
 	}

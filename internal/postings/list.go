@@ -32,6 +32,9 @@ func number(data []byte, at int) (n int64, next int) {
 	return 0, len(data) + 1
 }
 
+// appendNumber writes a number. Inlining it would add kilobytes to the module.
+//
+//go:noinline
 func appendNumber(dst []byte, n int64) []byte { return binary.AppendUvarint(dst, uint64(n)) }
 
 // skipNumbers returns the offset that is so many numbers after another.
@@ -138,6 +141,48 @@ func (w *Writer) add(id int64, places int) {
 		w.docs = appendNumber(appendNumber(w.docs, step|1), int64(places))
 	}
 	w.count, w.last = w.count+1, id
+}
+
+// addOccurrences writes whole documents, given as by [Documents.AppendPlaces], to a writer that has none.
+// Most of the time of indexing is spent here.
+func (w *Writer) addOccurrences(all []int64) {
+	const mostBytes = 12 // that one occurrence adds to either
+	docs, places, d, p := w.docs[:cap(w.docs)], w.places[:cap(w.places)], 0, 0
+	id, count := int64(0), 0
+	for i := 0; i < len(all); count++ {
+		step, start := all[i]>>PlaceBits-id, i
+		id += step
+		for last := id << PlaceBits; i < len(all) && all[i]>>PlaceBits == id; i++ {
+			if p+mostBytes > len(places) {
+				places = append(places, make([]byte, p+mostBytes)...)
+			}
+			if n := all[i] - last; n < 1<<14 {
+				p += putShort(places[p:], n)
+			} else {
+				p += binary.PutUvarint(places[p:], uint64(n))
+			}
+			last = all[i]
+		}
+		if d+mostBytes > len(docs) {
+			docs = append(docs, make([]byte, d+mostBytes)...)
+		}
+		if i-start == 1 && step < 1<<13 {
+			d += putShort(docs[d:], step<<1)
+		} else if i-start == 1 {
+			d += binary.PutUvarint(docs[d:], uint64(step<<1))
+		} else {
+			d += binary.PutUvarint(docs[d:], uint64(step<<1|1))
+			d += binary.PutUvarint(docs[d:], uint64(i-start))
+		}
+	}
+	w.docs, w.places, w.count, w.first, w.last = docs[:d], places[:p], count, all[0]>>PlaceBits, id
+}
+
+// putShort writes a number of one or two bytes without a branch, and returns its size.
+func putShort(dst []byte, n int64) int {
+	second := (0x7f - n) >> 63 & 1
+	binary.LittleEndian.PutUint16(dst, uint16(n&0x7f|second<<7|n>>7<<8))
+	return 1 + int(second)
 }
 
 // Append adds the documents of a list, which must all come after those that the writer has.

@@ -202,7 +202,7 @@ func bestAfter(all []candidate, after candidate, n int) []candidate {
 		}
 	}
 	for i := len(all) - 1; i >= 0; i-- {
-		if c := all[i]; c.before(worst) && after.before(c) {
+		if c := all[i]; (c.rank > worst.rank || c.rank == worst.rank && c.id > worst.id) && compareCandidates(after, c) < 0 {
 			if best = append(best, c); len(best) == 2*n {
 				trim()
 			}
@@ -210,8 +210,4 @@ func bestAfter(all []candidate, after candidate, n int) []candidate {
 	}
 	trim()
 	return best
-}
-
-func (a candidate) before(b candidate) bool {
-	return a.rank > b.rank || a.rank == b.rank && a.id > b.id
 }

@@ -193,7 +193,12 @@ type candidate struct {
 }
 
 func compareCandidates(a, b candidate) int {
-	return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(b.id, a.id))
+	if a.rank > b.rank || a.rank == b.rank && a.id > b.id {
+		return -1
+	} else if a == b {
+		return 0
+	}
+	return 1
 }
 
 func (f *finder) candidates(sql string, args ...any) (found []candidate) {

@@ -183,10 +183,16 @@ func (k *lookup) matchesIn(m *phraseMatches, part int) []int64 {
 func (k *lookup) inARow(terms []*termLists, part int) []int64 {
 	rowids := k.rowidsOf(part, terms[0])
 	for _, t := range terms[1:] {
-		rowids = postings.Intersect(rowids, k.rowidsOf(part, t))
+		rowids = postings.Intersect(rowids, k.rowidsOf(part, t), 0)
+	}
+	if len(rowids) == 0 {
+		return nil
 	}
 	placesOf := func(t *termLists) (places []int64) {
 		lists := k.lists(t, part)
+		if len(lists) == 1 {
+			places = make([]int64, 0, len(lists[0].Places)) // each takes a byte or more
+		}
 		for _, l := range lists {
 			places = l.AppendPlaces(places, rowids)
 		}
@@ -197,7 +203,7 @@ func (k *lookup) inARow(terms []*termLists, part int) []int64 {
 	}
 	starts := placesOf(terms[0])
 	for i := 1; i < len(terms) && len(rowids) > 0; i++ {
-		starts, rowids = postings.Sift(starts, placesOf(terms[i]), int64(i), true), nil
+		starts, rowids = postings.Intersect(starts, placesOf(terms[i]), int64(i)), nil
 		for _, place := range starts {
 			if rowid := place >> postings.PlaceBits; rowids == nil || rowids[len(rowids)-1] != rowid {
 				rowids = append(rowids, rowid)

@@ -51,16 +51,19 @@ func (m *matcher) inParts(from, to int) (rowids []int64) {
 		if i == 0 {
 			rowids = either(group)
 		} else {
-			rowids = postings.Intersect(rowids, either(group))
+			rowids = postings.Intersect(rowids, either(group), 0)
 		}
 		if len(rowids) == 0 {
 			return nil
 		}
 	}
 	if m.except != nil {
-		rowids = postings.Subtract(rowids, m.except.inParts(from, to))
+		rowids = postings.Select(rowids, m.except.inParts(from, to), 0, false)
 	}
-	return postings.Subtract(rowids, either(m.none))
+	if m.none != nil {
+		rowids = postings.Select(rowids, either(m.none), 0, false)
+	}
+	return rowids
 }
 
 // acrossParts returns the matches on a shelf where one document has several parts.
@@ -77,23 +80,13 @@ type span struct {
 func (in span) of(rowids []int64) []int64 {
 	start, _ := slices.BinarySearch(rowids, in.from<<sizeBits)
 	end, _ := slices.BinarySearch(rowids, (in.through+1)<<sizeBits)
-	return among(among(rowids[start:max(start, end)], in.seqs, sizeBits), in.blocks, sizeBits+blockBits)
-}
-
-// among returns the rowids that, less so many bits, are in a rising list. A nil list has them all.
-func among(rowids, list []int64, bits int) (kept []int64) {
-	if list == nil {
-		return rowids
+	if rowids = rowids[start:max(start, end)]; in.seqs != nil {
+		rowids = postings.Select(rowids, in.seqs, sizeBits, true)
 	}
-	for _, rowid := range rowids {
-		for len(list) > 0 && list[0] < rowid>>bits {
-			list = list[1:]
-		}
-		if len(list) > 0 && list[0] == rowid>>bits {
-			kept = append(kept, rowid)
-		}
+	if in.blocks != nil {
+		rowids = postings.Select(rowids, in.blocks, sizeBits+blockBits, true)
 	}
-	return kept
+	return rowids
 }
 
 // rowids returns all that match, in rising order.
