@@ -53,6 +53,8 @@ func classify(w uint64) (lower, separators uint64) {
 }
 
 // eightBytes reads a text at an offset, as if zeros followed it.
+//
+//go:noinline
 func eightBytes(text []byte, at int) uint64 {
 	var padded [8]byte
 	copy(padded[:], text[min(at, len(text)):])
@@ -123,11 +125,12 @@ func (b *Builder) slotOf(start, rest uint64) int {
 // intern returns the number and the length of the term that starts a text, and has at least some size.
 func (b *Builder) intern(text []byte, key slot, size int) (term uint32, _ int) {
 	begin := len(b.text)
-	b.text = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b.text, key.start), key.rest)[:begin+size]
+	b.appendText(key.start, min(size, 8))
+	b.appendText(key.rest, max(size-8, 0))
 	for n := size / 16 * 8; n == 8; size += n {
 		w, separators := classify(eightBytes(text, size))
 		n, w = bits.TrailingZeros64(separators)>>3, w&bytesBefore(separators)
-		b.text = binary.LittleEndian.AppendUint64(b.text, w)[:len(b.text)+n]
+		b.appendText(w, n)
 		key.rest = (key.rest^key.rest>>32^w)*b.seed | 1<<63
 	}
 	at := b.slotOf(key.start, key.rest)
@@ -153,6 +156,14 @@ func (b *Builder) intern(text []byte, key slot, size int) (term uint32, _ int) {
 	return key.term, size
 }
 
+// appendText adds the first n of eight bytes.
+//
+//go:noinline
+func (b *Builder) appendText(bytes uint64, n int) {
+	b.text = binary.LittleEndian.AppendUint64(b.text, bytes)[:len(b.text)+n]
+}
+
+//go:noinline
 func (b *Builder) term(n uint32) string { return rawjson.View(b.text[b.ends[n]:b.ends[n+1]]) }
 
 // numberBits is how many bits the number of a term takes in a key for sorting. Five of the term's bytes go above them.

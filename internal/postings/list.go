@@ -2,6 +2,7 @@
 // have it and its places in them. It holds no SQL. Package search stores the lists and ranks by them.
 //
 // All numbers are written as by [binary.AppendUvarint]. Damaged bytes never cause a panic.
+// The functions that are marked noinline would add kilobytes to the browser's module, and gain no speed.
 package postings
 
 import (
@@ -22,6 +23,8 @@ type List struct {
 }
 
 // number reads the number at an offset, and returns the offset after it. That is past the end if there is none.
+//
+//go:noinline
 func number(data []byte, at int) (n int64, next int) {
 	for shift := 0; at < len(data) && shift < 56; shift += 7 {
 		c := data[at]
@@ -32,12 +35,12 @@ func number(data []byte, at int) (n int64, next int) {
 	return 0, len(data) + 1
 }
 
-// appendNumber writes a number. Inlining it would add kilobytes to the module.
-//
 //go:noinline
 func appendNumber(dst []byte, n int64) []byte { return binary.AppendUvarint(dst, uint64(n)) }
 
 // skipNumbers returns the offset that is so many numbers after another.
+//
+//go:noinline
 func skipNumbers(data []byte, at, n int) int {
 	for ; n > 8 && at+8 <= len(data); at += 8 {
 		n -= bits.OnesCount64(^binary.LittleEndian.Uint64(data[at:]) & highs)
@@ -146,7 +149,7 @@ func (w *Writer) add(id int64, places int) {
 // addOccurrences writes whole documents, given as by [Documents.AppendPlaces], to a writer that has none.
 // Most of the time of indexing is spent here.
 func (w *Writer) addOccurrences(all []int64) {
-	const mostBytes = 12 // that one occurrence adds to either
+	const mostBytes = 16 // that one occurrence adds to either
 	docs, places, d, p := w.docs[:cap(w.docs)], w.places[:cap(w.places)], 0, 0
 	id, count := int64(0), 0
 	for i := 0; i < len(all); count++ {
@@ -159,7 +162,7 @@ func (w *Writer) addOccurrences(all []int64) {
 			if n := all[i] - last; n < 1<<14 {
 				p += putShort(places[p:], n)
 			} else {
-				p += binary.PutUvarint(places[p:], uint64(n))
+				p = len(appendNumber(places[:p], n))
 			}
 			last = all[i]
 		}
@@ -169,10 +172,9 @@ func (w *Writer) addOccurrences(all []int64) {
 		if i-start == 1 && step < 1<<13 {
 			d += putShort(docs[d:], step<<1)
 		} else if i-start == 1 {
-			d += binary.PutUvarint(docs[d:], uint64(step<<1))
+			d = len(appendNumber(docs[:d], step<<1))
 		} else {
-			d += binary.PutUvarint(docs[d:], uint64(step<<1|1))
-			d += binary.PutUvarint(docs[d:], uint64(i-start))
+			d = len(appendNumber(appendNumber(docs[:d], step<<1|1), int64(i-start)))
 		}
 	}
 	w.docs, w.places, w.count, w.first, w.last = docs[:d], places[:p], count, all[0]>>PlaceBits, id
