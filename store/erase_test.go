@@ -153,41 +153,46 @@ func TestErasedTextIsNowhereInTheBytesOfTheFiles(t *testing.T) {
 	for seed := range uint64(2 * soak()) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			w := &scribe{t: t, disk: new(faultvfs.Disk), random: rand.New(rand.NewPCG(seed, 0)), messages: map[string][]string{}, erased: map[string]bool{}}
-			w.Store = mount(t, w.disk, "id")
-			for step := range 500 {
-				for len(w.messages) < 6 {
-					id := w.mark()
-					w.send("POST /api/sessions", map[string]any{"id": id, "title": w.text(id, 5)})
-					w.messages[id] = nil
-				}
-				id := slices.Sorted(maps.Keys(w.messages))[w.random.IntN(len(w.messages))]
-				if step < 100 || w.random.IntN(8) > 0 {
-					w.write(id)
-					continue
-				}
-				w.erase(id)
-				erasures.Add(1)
-				files, found := w.disk.Bytes(), map[string]bool{}
-				for _, at := range marks.FindAllIndex(files, -1) {
-					mark := string(files[at[0]+2 : at[1]])
-					if found[mark] = true; w.erased[mark] {
-						t.Fatalf("step %d: erased text is at byte %d: %q", step, at[0], files[max(at[0]-40, 0):min(at[1]+40, len(files))])
-					}
-				}
-				for _, mids := range w.messages {
-					if i := slices.IndexFunc(mids, func(mid string) bool { return !found[mid] }); i >= 0 {
-						t.Fatalf("step %d: the scan does not find message %s, which was not erased", step, mids[i])
-					}
-				}
-			}
-			// Erasing renames the index's blocks, which must still lead to every word.
-			equal(t, w.Texts(`PRAGMA integrity_check`), []string{"ok"})
-			for _, mids := range w.messages {
-				for _, mid := range mids {
-					equal(t, hitCount(w.Store, "zq"+mid+"*"), 1)
-				}
-			}
+			eraseAndScan(t, seed, 500)
 		})
+	}
+}
+
+// eraseAndScan writes and erases at random for so many steps, and reads all bytes of the files after each erasure.
+func eraseAndScan(t *testing.T, seed uint64, steps int) {
+	w := &scribe{t: t, disk: new(faultvfs.Disk), random: rand.New(rand.NewPCG(seed, 0)), messages: map[string][]string{}, erased: map[string]bool{}}
+	w.Store = mount(t, w.disk, "id")
+	for step := range steps {
+		for len(w.messages) < 6 {
+			id := w.mark()
+			w.send("POST /api/sessions", map[string]any{"id": id, "title": w.text(id, 5)})
+			w.messages[id] = nil
+		}
+		id := slices.Sorted(maps.Keys(w.messages))[w.random.IntN(len(w.messages))]
+		if step < 100 || w.random.IntN(8) > 0 {
+			w.write(id)
+			continue
+		}
+		w.erase(id)
+		erasures.Add(1)
+		files, found := w.disk.Bytes(), map[string]bool{}
+		for _, at := range marks.FindAllIndex(files, -1) {
+			mark := string(files[at[0]+2 : at[1]])
+			if found[mark] = true; w.erased[mark] {
+				t.Fatalf("step %d: erased text is at byte %d: %q", step, at[0], files[max(at[0]-40, 0):min(at[1]+40, len(files))])
+			}
+		}
+		for _, mids := range w.messages {
+			if i := slices.IndexFunc(mids, func(mid string) bool { return !found[mid] }); i >= 0 {
+				t.Fatalf("step %d: the scan does not find message %s, which was not erased", step, mids[i])
+			}
+		}
+	}
+	// Erasing renames the index's blocks, which must still lead to every word.
+	equal(t, w.Texts(`PRAGMA integrity_check`), []string{"ok"})
+	for _, mids := range w.messages {
+		for _, mid := range mids {
+			equal(t, hitCount(w.Store, "zq"+mid+"*"), 1)
+		}
 	}
 }

@@ -74,8 +74,20 @@ func (tx *tx) emptyOnes(by selector) []string {
 		ORDER BY s.started_at DESC`, by.Position)
 }
 
-func (tx *tx) trashedOnes(by selector) []string {
-	return tx.Texts(`SELECT id FROM sessions WHERE deleted_at IS NOT NULL AND changed <= ?`, by.Position)
+// trashedOnes looks only among some ids, unless those are nil.
+func (tx *tx) trashedOnes(by selector, among []string) []string {
+	if among == nil {
+		return tx.Texts(`SELECT id FROM sessions WHERE deleted_at IS NOT NULL AND changed <= ?`, by.Position)
+	}
+	return slices.DeleteFunc(slices.Clone(among), func(id string) bool { return tx.trashedBy(id, by.Position) == nil })
+}
+
+// trashedBy returns a session if it is in the trash, and has not changed since a position.
+func (tx *tx) trashedBy(id string, position int64) *transcript.Session {
+	if s := tx.find(id); s != nil && s.DeletedAt != 0 && s.ChangedSeq <= position {
+		return s
+	}
+	return nil
 }
 
 func (by selector) token() string {

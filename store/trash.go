@@ -80,10 +80,13 @@ func (s *Store) Trash(limit int, after string) (TrashPage, error) {
 		return TrashPage{}, err
 	}
 	return view(s, func(tx *tx) (TrashPage, error) {
+		// One deletion gives many sessions the same time, and SQLite would pass over those on earlier pages one by one.
 		page := tx.sessionPage(limit, func(s *transcript.Session) string { return cursor.Of(s.DeletedAt, float64(s.Key)) },
 			`SELECT `+shownColumns+withDetails+`
-			WHERE s.deleted_at IS NOT NULL AND (s.deleted_at, s.key) < (?, ?)
-			ORDER BY s.deleted_at DESC, s.key DESC LIMIT +?`, key[0], key[1], limit+1)
+			WHERE s.key IN (
+				SELECT key FROM (SELECT key FROM sessions WHERE deleted_at = ?1 AND key < ?2 ORDER BY key DESC LIMIT +?3)
+				UNION ALL SELECT key FROM (SELECT key FROM sessions WHERE deleted_at < ?1 ORDER BY deleted_at DESC, key DESC LIMIT +?3))
+			ORDER BY s.deleted_at DESC, s.key DESC LIMIT +?3`, key[0], key[1], limit+1)
 		page.Total = tx.total(shelfTrashed, shelfTrashed, "")
 		return TrashPage{page, tx.selector(sweepTrash, nil).token()}, nil
 	})

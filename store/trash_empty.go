@@ -121,7 +121,7 @@ func (e *Emptying) purgeSome(tx *tx, rows int) (taken int) {
 	}
 	e.allPurged = len(ids) == 0
 	for ; len(ids) > 0 && (taken == 0 || taken < rows); ids = ids[1:] {
-		if s := tx.find(ids[0]); s != nil && s.DeletedAt != 0 && s.ChangedSeq <= e.position {
+		if s := tx.trashedBy(ids[0], e.position); s != nil {
 			tx.purge(s)
 			e.Purged, taken = e.Purged+1, taken+rowsPerPurge+s.StoredCount
 		} else if taken++; e.scope.IDs == nil {

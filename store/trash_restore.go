@@ -28,7 +28,8 @@ func (s *Store) RestoreSession(id string) (Session, error) {
 // or from [Store.Undoable], for what one deletion took.
 func (s *Store) RestoreSessions(scope Scope) (int, error) {
 	return updateEvenIfFull(s, tidying, func(tx *tx) (n int, err error) {
-		ids, sweep, selected := scope.IDs, sweepTrash, tx.trashedOnes
+		ids, sweep := scope.IDs, sweepTrash
+		selected := func(by selector) []string { return tx.trashedOnes(by, scope.IDs) }
 		if parseToken(scope.Token).Sweep == sweepUndo {
 			sweep, selected = sweepUndo, tx.stillTaken
 		}

@@ -133,17 +133,25 @@ func (x *Index) newFinder(filter Filter, position int64, lags bool) *finder {
 		return f
 	}
 	f.messages = x.newLookup(messageShelf)
-	const seqsOf = `SELECT group_concat(seq) FROM (SELECT m.seq FROM sessions s CROSS JOIN messages m ON m.session = s.key WHERE `
+	seqsOf := func(index string) string {
+		return `SELECT group_concat(seq) FROM (SELECT m.seq FROM sessions s ` + index + ` CROSS JOIN messages m ON m.session = s.key
+			WHERE s.deleted_at IS NULL AND `
+	}
 	var seqs []int64
 	switch notLive, onlyArchived := f.State != "" && f.State != chat.Live, f.Archived == "only"; {
 	case f.SessionID != "":
-		seqs = x.numbers([]int64{}, seqsOf+`s.id = ? LIMIT +?)`, f.SessionID, limits.NarrowFilter)
+		seqs = x.numbers([]int64{}, seqsOf("")+`s.id = ? LIMIT +?)`, f.SessionID, limits.NarrowFilter)
 	case f.Tag != "" || f.Folder != "":
 		seqs = x.numbers([]int64{}, `
 			SELECT group_concat(seq) FROM (SELECT m.seq FROM labelled l CROSS JOIN messages m ON m.session = l.session WHERE l.label = ? LIMIT +?)`,
 			cmp.Or(chat.TagLabel(f.Tag), chat.FolderLabel(f.Folder)), limits.NarrowFilter)
 	case f.Source != "" || f.Model != "" || onlyArchived || notLive:
-		seqs = x.numbers([]int64{}, seqsOf+`(?1 = '' OR s.source = ?1) AND (NOT ?2 OR s.stored_count > s.live_count)
+		// Reading the table is faster than reading it through an index, unless it is mostly trash.
+		index := `NOT INDEXED`
+		if x.tx.Int(`SELECT sum(iif(shelf = 2, n, -n)) FROM totals`) > 0 {
+			index = `INDEXED BY sessions_listed`
+		}
+		seqs = x.numbers([]int64{}, seqsOf(index)+`(?1 = '' OR s.source = ?1) AND (NOT ?2 OR s.stored_count > s.live_count)
 			AND (?3 = '' OR s.model = ?3) AND s.archived >= ?4 LIMIT +?5)`,
 			f.Source, notLive, f.Model, onlyArchived, limits.NarrowFilter)
 	}

@@ -1,0 +1,217 @@
+package store_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/chatkeep/chatkeep/internal/faultvfs"
+	"github.com/chatkeep/chatkeep/internal/fulltext"
+	"github.com/chatkeep/chatkeep/internal/limits"
+	"github.com/chatkeep/chatkeep/internal/storetest"
+	"github.com/chatkeep/chatkeep/store"
+)
+
+// setLimit changes a limit until the end of a test, which must not be parallel.
+func setLimit(t *testing.T, limit *int, value int) {
+	usual := *limit
+	*limit = value
+	t.Cleanup(func() { *limit = usual })
+}
+
+func countOf(s *storetest.Store, sql string) int { return must(strconv.Atoi(s.Texts(sql)[0])) }
+
+func partCount(s *storetest.Store) int {
+	return countOf(s, `SELECT count(DISTINCT part) FROM search_blocks`)
+}
+
+var (
+	someWords   = strings.Fields("heron herons Otter stoat newt newts migration migrated internationalisation internationalization 数据 据库 café C++ a the")
+	someQueries = []string{
+		"heron", "otter newt", "stoat OR migration", "the -newt", `"the heron"`, `"a the ne"*`, "inter*", "数据库", "据", "cafe c++", `heron -"a the"`, "herno",
+	}
+)
+
+// answersOfAHistory writes, changes and erases at random, and returns all that searches say on the way.
+// Each search's matches are also compared with a scan of the text.
+func answersOfAHistory(t *testing.T, seed uint64) (answers []string, parts int) {
+	s, random := storetest.New(t), rand.New(rand.NewPCG(seed, 1))
+	text := func() string {
+		words := make([]string, random.IntN(1+random.IntN(60)))
+		for i := range words {
+			words[i] = someWords[random.IntN(len(someWords))]
+		}
+		return strings.Join(words, " ")
+	}
+	texts, sessions := map[string]string{}, map[string][]string{}
+	body := func(id string) json.RawMessage {
+		texts[id] = text()
+		return must(json.Marshal(object{"id": id, "role": "user", "content": texts[id]}))
+	}
+	for step := range 240 {
+		id := fmt.Sprint("s", step/20+random.IntN(5))
+		mids, known := sessions[id]
+		switch choice := random.IntN(16); {
+		case !known:
+			must(s.CreateSession(store.NewSession{ID: id, Title: "on " + someWords[step%len(someWords)]}))
+			sessions[id] = []string{}
+		case mids == nil: // it was purged
+		case choice == 0:
+			must(s.DeleteSession(id))
+			must(0, s.Purge(id))
+			for _, mid := range mids {
+				delete(texts, mid)
+			}
+			sessions[id] = nil
+		case choice == 1:
+			must(s.UpdateSession(id, store.Patch{Title: new("now " + someWords[random.IntN(len(someWords))])}))
+		case choice == 2 && len(mids) > 0:
+			must(s.Redact(id, mids[0], store.RedactOptions{Confirm: true}))
+			delete(texts, mids[0])
+			sessions[id] = mids[1:]
+		case choice < 5 && len(mids) > 0:
+			mid := mids[random.IntN(len(mids))]
+			must(s.Revise(id, mid, body(mid), store.ReviseOptions{}))
+		default:
+			for i := range 1 + random.IntN(3) {
+				sessions[id] = append(sessions[id], fmt.Sprint("m", step, "-", i))
+				must(s.Append(id, []json.RawMessage{body(sessions[id][len(sessions[id])-1])}, store.AppendOptions{}))
+			}
+		}
+		o := store.SearchOptions{Query: someQueries[step%len(someQueries)], Limit: 500, Sort: []store.Sort{store.ByRelevance, store.ByNewest}[step%5/4]}
+		page := must(s.Search(o))
+		answers = append(answers, fmt.Sprint(page))
+		if step%10 == 0 {
+			answers = append(answers, string(must(json.Marshal(must(s.Recall(store.RecallOptions{Query: "which heron migrated"}))))))
+		}
+		var got, want []string
+		for _, hit := range page.Results {
+			if hit.MessageID != "" {
+				got = append(got, hit.MessageID)
+			}
+		}
+		query, _ := fulltext.Parse(o.Query).WithForms()
+		for mid, text := range texts {
+			if query.Matches(fulltext.One(text)) {
+				want = append(want, mid)
+			}
+		}
+		slices.Sort(got)
+		slices.Sort(want)
+		equal(t, got, want)
+	}
+	s.MustBeSound()
+	return answers, partCount(s)
+}
+
+func TestAnswersDoNotDependOnHowTheIndexIsCut(t *testing.T) {
+	for seed := range uint64(soak()) {
+		want, few := answersOfAHistory(t, seed)
+		for _, sizes := range [][3]int{{16, 10, 0}, {300, 60, 100}, {4000, 300, 2}} {
+			t.Run(fmt.Sprint(seed, sizes), func(t *testing.T) {
+				setLimit(t, &limits.IndexPartBytes, sizes[0])
+				setLimit(t, &limits.IndexBlockBytes, sizes[1])
+				setLimit(t, &limits.FewUnindexed, sizes[2])
+				setLimit(t, &limits.PartBytes, 40)
+				got, many := answersOfAHistory(t, seed)
+				for i := range want {
+					equal(t, got[i], want[i])
+				}
+				if many <= few {
+					t.Fatalf("the index has %d parts, and had %d with the usual limits", many, few)
+				}
+			})
+		}
+	}
+}
+
+func TestErasedTextLeavesAnIndexOfManyPartsThatAreSwept(t *testing.T) {
+	setLimit(t, &limits.IndexPartBytes, 4000)
+	setLimit(t, &limits.IndexBlockBytes, 200)
+	setLimit(t, &limits.FewUnindexed, 0)
+	setLimit(t, &limits.WipeRows, 64)
+	eraseAndScan(t, 99, 260)
+}
+
+func TestAnErasureFromManyPartsIsFinishedWhereverTheDiskFailsOrLosesPower(t *testing.T) {
+	setLimit(t, &limits.IndexPartBytes, 30)
+	setLimit(t, &limits.IndexBlockBytes, 20)
+	setLimit(t, &limits.FewUnindexed, 0)
+	setLimit(t, &limits.WipeRows, 16)
+	base := history(t)
+	for _, w := range []write{
+		{target: "DELETE /api/trash", erases: true, readsBack: true, setUp: func(s *storetest.Store) {
+			must(s.Append("private", turns("q=more-"+secret), store.AppendOptions{}))
+			must(s.UpdateSession("private", store.Patch{Title: new(secret)}))
+			equal(t, hitCount(s, secret), 3)
+			trashPrivate(s)
+		}},
+		writes[slices.IndexFunc(writes, func(w write) bool { return w.target == "indexing" })],
+	} {
+		o := newOrdeal(t, base, w)
+		if err := errors.Join(o.cutPower(), o.failEach()); err != nil {
+			t.Fatalf("%s: %v", w.target, err)
+		}
+	}
+}
+
+func TestAPurgeRewritesOnlyThePartsThatHeldTheChat(t *testing.T) {
+	setLimit(t, &limits.IndexPartBytes, 8000)
+	s, random := mount(t, new(faultvfs.Disk), "id"), rand.New(rand.NewPCG(1, 2))
+	for i := range 40 {
+		var messages []json.RawMessage
+		for range cmp.Or(map[int]int{20: 120}[i], 30) { // few rows leave word by word, and many by a sweep
+			messages = append(messages, prose(random, "heron", 100))
+		}
+		s.Chat(fmt.Sprint("s", i), "")
+		must(s.Append(fmt.Sprint("s", i), messages, store.AppendOptions{}))
+	}
+	hitCount(s, "heron")
+	contents := func() []string {
+		return s.Texts(`SELECT part || group_concat(hex(docs) ORDER BY term) FROM search_blocks GROUP BY part`)
+	}
+	for _, id := range []string{"s10", "s20"} {
+		before, indexed := contents(), countOf(s, `SELECT indexed FROM chatkeep`)
+		must(s.DeleteSession(id))
+		must(0, s.Purge(id))
+		after := contents()
+		changed := slices.DeleteFunc(slices.Clone(before), func(part string) bool { return slices.Contains(after, part) })
+		if len(before) < 6 || len(changed) == 0 || len(changed) > 3 {
+			t.Errorf("purging %s changed %d of %d parts", id, len(changed), len(before))
+		}
+		equal(t, countOf(s, `SELECT indexed FROM chatkeep`), indexed)
+	}
+}
+
+func TestAVeryLongMessageIsFoundAcrossItsStretchesAndErasedFromAll(t *testing.T) {
+	setLimit(t, &limits.LongDocumentBytes, 40_000)
+	var words []string
+	for i := range 20_000 {
+		words = append(words, fmt.Sprint("w", i))
+	}
+	s := storetest.New(t)
+	for _, id := range []string{"s", "other"} {
+		s.Chat(id, "")
+	}
+	say(s, "long", strings.Join(words, " "))
+	must(s.Append("other", turns("short=w0"), store.AppendOptions{}))
+	for from := 0; from < len(words); from += 250 { // so that some phrase spans each cut
+		equal(t, found(s, `"`+strings.Join(words[from:min(from+251, len(words))], " ")+`"`), "long")
+	}
+	equal(t, []string{found(s, "w0 w19999"), found(s, "w0 -w19999")}, []string{"long", "short"})
+	must(s.Revise("s", "long", store.Text("user", "w0 w19999"), store.ReviseOptions{}))
+	equal(t, []string{found(s, "w0 w19999"), found(s, "w500")}, []string{"long", ""})
+	must(s.Revise("s", "long", store.Text("user", strings.Join(words, " ")), store.ReviseOptions{}))
+	equal(t, found(s, "w500"), "long")
+	s.MustBeSound()
+	setLimit(t, &limits.FewUnindexed, 0)
+	must(s.DeleteSession("s"))
+	must(0, s.Purge("s"))
+	equal(t, []any{strings.Contains(s.Dump(), "w1"), found(s, "w0")}, []any{false, "short"})
+}
