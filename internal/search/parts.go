@@ -108,8 +108,9 @@ func (x *Index) mergeSome(s shelf) {
 		for ; end < len(parts) && parts[end].toSweep == "" && sum+parts[end].bytes <= limit; end++ {
 			sum, largest = sum+parts[end].bytes, max(largest, parts[end].bytes)
 		}
-		cannotGrow := end < len(parts)
-		if n := end - start; 2*largest <= sum && (n >= usualRun || n == usualRun-1 && cannotGrow) {
+		// A part that would be too large to merge again waits until its run has all that fits.
+		n, cannotGrow, isLast := end-start, end < len(parts), sum > limit/(usualRun-1)
+		if 2*largest <= sum && (n >= usualRun && !isLast || n >= usualRun-1 && cannotGrow) {
 			parts[start] = x.merge(parts[start:end])
 			x.catalog().parts[s] = append(parts[:start+1], parts[end:]...)
 			return

@@ -60,9 +60,11 @@ func (x *Index) nearest(word string) (best string) {
 	considerStart := func(s shelf, start string) {
 		consider(s, termRanges(nil).with(start, start+afterAllTerms), func(term string) bool { return strings.HasPrefix(term, start) })
 	}
-	considerStart(titleShelf, string(letters[:shortestStart]))
-	slipped := fulltext.OneSlipFrom(word)
-	consider(messageShelf, rangesOf(slipped), func(term string) bool {
+	start, slipped := string(letters[:shortestStart]), fulltext.OneSlipFrom(word)
+	considerStart(titleShelf, start)
+	// Most slips keep the word's start, and one range is faster to read than many.
+	others := slices.DeleteFunc(slices.Clone(slipped), func(term string) bool { return strings.HasPrefix(term, start) })
+	consider(messageShelf, rangesOf(others).with(start, start+afterAllTerms), func(term string) bool {
 		_, found := slices.BinarySearch(slipped, term)
 		return found
 	})
