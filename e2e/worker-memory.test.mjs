@@ -99,6 +99,15 @@ describe("the Worker's memory", { skip: unless("workerd"), timeout: 300_000 }, (
     assert.deepEqual(await owner.search("aardvark"), []);
   });
 
+  test("the largest message is indexed even if no two of its words are alike", async (t) => {
+    const { owner } = await start(t, bundled);
+    const words = times(2_900_000, (i) => (36 ** 5 + i * 401).toString(36));
+    await owner.chat("s");
+    await owner.append("s", [{ role: "tool", content: words.join(" ") }]);
+    assert.equal((await owner.search(`${words[0]} ${words.at(-1)}`)).length, 1);
+    assert.equal((await owner.ok("GET /api/probe")).instances, 1);
+  });
+
   test("a backup of seven photos goes out in pages and comes back in parts", async (t) => {
     const worker = await start(t, bundled);
     const [ann, bob] = [clientOf(await worker.user("ann")), clientOf(await worker.user("bob"))];

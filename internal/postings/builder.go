@@ -61,8 +61,8 @@ func eightBytes(text []byte, at int) uint64 {
 	return binary.LittleEndian.Uint64(padded[:])
 }
 
-// Tokens returns how many places the documents have in all.
-func (b *Builder) Tokens() int { return len(b.tokens) }
+// Size estimates how many bytes the lists will take. It is 0 only if there are none.
+func (b *Builder) Size() int { return 5*len(b.tokens)/2 + 2*len(b.text) }
 
 // Keys returns the keys of the first and the last document. There must be one.
 func (b *Builder) Keys() (first, last int64) {
@@ -84,7 +84,11 @@ func (b *Builder) Add(id int64, text []byte) {
 		b.slots, b.seed = make([]slot, 16), rand.Uint64()|1
 	}
 	start := len(b.tokens)
-	tokens, n := slices.Grow(b.tokens, len(text)/2+1)[:start+len(text)/2+1], start
+	most := start + len(text)/2 + 1
+	if most > cap(b.tokens) { // append would grow it in small steps, and leave five times as much garbage
+		b.tokens = append(make([]uint32, 0, most+start), b.tokens...)
+	}
+	tokens, n := b.tokens[:most], start
 	for i := 0; i < len(text); i++ {
 		var first, second uint64
 		if i+16 <= len(text) {

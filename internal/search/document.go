@@ -100,7 +100,7 @@ func stretchesOf(document []byte) (stretches [][]byte) {
 	if !isLong(document) {
 		return [][]byte{document}
 	}
-	size := limits.LongDocumentBytes / 2
+	size := limits.LongDocumentBytes / 3
 	after := func(at int) int { // the document ends in a space
 		at = min(at, len(document)-1)
 		return at + bytes.IndexByte(document[at:], ' ') + 1

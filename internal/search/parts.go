@@ -26,18 +26,20 @@ func (x *Index) partLimit(s shelf) int64 {
 
 // isFull reports whether a builder has enough for a part. It bounds the builder's memory too.
 func (x *Index) isFull(s shelf, b *postings.Builder) bool {
-	const bytesPerToken = 3
-	size := int64(b.Tokens()) * bytesPerToken
-	return size >= int64(limits.IndexPartBytes)/16 && size >= min(x.partLimit(s), 2*int64(limits.IndexPartBytes))
+	size, most := int64(b.Size()), 2*int64(limits.IndexPartBytes)
+	if limits.Capped() {
+		most /= 2
+	}
+	return size >= int64(limits.IndexPartBytes)/16 && size >= min(x.partLimit(s), most)
 }
 
 // addPart puts a builder's documents at the end of a shelf, and empties the builder.
 func (x *Index) addPart(s shelf, b *postings.Builder) {
-	if b.Tokens() == 0 {
+	if b.Size() == 0 {
 		return
 	}
 	parts := &x.catalog().parts[s]
-	if n := len(*parts); s != longShelf && n > 0 && (*parts)[n-1].bytes+int64(b.Tokens()) < int64(limits.IndexBlockBytes) {
+	if n := len(*parts); s != longShelf && n > 0 && (*parts)[n-1].bytes+int64(b.Size()) < 2*int64(limits.IndexBlockBytes) {
 		x.editPart((*parts)[n-1], nil, new(postings.Builder), b)
 	} else {
 		p, k := x.newPart(b.Keys())
@@ -62,7 +64,7 @@ func (x *Index) editPart(p *part, keys []int64, old, added *postings.Builder) {
 		note(l)
 		lists = append(lists, postings.List{Term: l.Term, Docs: slices.Clone(l.Docs), Places: slices.Clone(l.Places)})
 	})
-	if added.Tokens() > 0 {
+	if added.Size() > 0 {
 		first, last := added.Keys()
 		p.first, p.last = min(p.first, first), max(p.last, last)
 	}
