@@ -61,7 +61,7 @@ try {
     ["recall, narrow source", "recall", drawn(8), narrow.source],
     ["recall, narrow time", "recall", drawn(8), narrow.time],
   ];
-  console.log("| Query | Median, ms | Worst, ms |\n|---|--:|--:|");
+  console.log("| Query | Mean, ms | Worst, ms |\n|---|--:|--:|");
   for (const [name, ...job] of jobs) {
     const times = await page.evaluate(async ([call, queries, options]) => {
       const times = [];
@@ -72,7 +72,8 @@ try {
       }
       return times.sort((a, b) => a - b);
     }, job);
-    console.log(`| ${name} | ${times[times.length >> 1].toFixed(1)} | ${times.at(-1).toFixed(0)} |`);
+    const mean = times.reduce((sum, ms) => sum + ms) / times.length;
+    console.log(`| ${name} | ${mean.toFixed(1)} | ${times.at(-1).toFixed(0)} |`);
   }
 } finally {
   await browser.close();

@@ -3,6 +3,7 @@ package search
 import (
 	"slices"
 
+	"github.com/chatkeep/chatkeep/internal/build"
 	"github.com/chatkeep/chatkeep/internal/limits"
 	"github.com/chatkeep/chatkeep/internal/postings"
 )
@@ -42,6 +43,9 @@ func (x *Index) addPart(s shelf, b *postings.Builder) {
 	if n := len(*parts); s != longShelf && n > 0 && (*parts)[n-1].bytes+int64(b.Size()) < 2*int64(limits.IndexBlockBytes) {
 		x.editPart((*parts)[n-1], nil, new(postings.Builder), b)
 	} else {
+		if build.Full {
+			limits.MakeRoom(4 * b.Size())
+		}
 		p, k := x.newPart(b.Keys())
 		b.Lists(k.push)
 		k.flush()
@@ -121,7 +125,7 @@ func (x *Index) mergeSome(s shelf) {
 }
 
 // blocksAtOnce bounds the blocks of one part that are in memory while all are read.
-const blocksAtOnce = 64
+const blocksAtOnce = 16
 
 // partReader reads the lists of a part in order.
 type partReader struct {

@@ -3,6 +3,7 @@ package search
 import (
 	"slices"
 
+	"github.com/chatkeep/chatkeep/internal/limits"
 	"github.com/chatkeep/chatkeep/internal/postings"
 	"github.com/chatkeep/chatkeep/internal/sqltx"
 )
@@ -36,8 +37,10 @@ func (x *Index) forgotten(p *part) postings.Set {
 	return postings.SetOf(x.numbers(nil, `SELECT seqs FROM search_erased WHERE part = ?`, p.id))
 }
 
-// Sweep takes forgotten messages out of so many blocks, and reports whether any were waiting.
-func (x *Index) Sweep(blocks int) (swept bool) {
+// Sweep takes forgotten messages out of about so many pages, and reports whether any were waiting.
+func (x *Index) Sweep(pages int) (swept bool) {
+	const pageBytes = 4096
+	blocks := max(pages/(limits.IndexBlockBytes/pageBytes+1), 1)
 	x.resetIfOutdated()
 	for _, parts := range x.catalog().parts {
 		for _, p := range parts {
