@@ -1,6 +1,12 @@
 package postings
 
-import "github.com/chatkeep/chatkeep/internal/rawjson"
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/chatkeep/chatkeep/internal/rawjson"
+)
 
 // Block holds the lists of some neighbouring terms, in order.
 type Block struct {
@@ -22,6 +28,30 @@ func (b *Block) Push(l List) {
 	docs := append(append(b.Docs, byte(len(l.Term))), l.Term...)
 	b.Docs = append(appendNumber(appendNumber(docs, int64(len(l.Docs))), int64(len(l.Places))), l.Docs...)
 	b.Places = append(b.Places, l.Places...)
+}
+
+// SkipTowards takes lists whose terms come before another out of the block, much faster than [Block.Shift] would.
+// It may leave some.
+func (b *Block) SkipTowards(term string) {
+	start := bits.ReverseBytes64(eightBytes(rawjson.Bytes(term), 0))
+	docs, at, places := b.Docs, 0, 0
+	for at+9 <= len(docs) {
+		size := int(docs[at])
+		termEnd := at + 1 + size
+		if termEnd+2 > len(docs) || bits.ReverseBytes64(binary.LittleEndian.Uint64(docs[at+1:]))&^(math.MaxUint64>>(8*uint(size))) >= start {
+			break
+		}
+		docsSize, placesSize, next := int64(docs[termEnd]), int64(docs[termEnd+1]), termEnd+2
+		if docsSize|placesSize >= 0x80 {
+			docsSize, next = number(docs, termEnd)
+			placesSize, next = number(docs, next)
+		}
+		if docsSize > int64(len(docs)-next) {
+			break
+		}
+		at, places = next+int(docsSize), int(min(int64(places)+placesSize, int64(len(b.Places))))
+	}
+	b.Docs, b.Places = docs[at:], b.Places[places:]
 }
 
 // Shift takes the first list out of the block, and reports whether there was one. The list shares the block's memory.

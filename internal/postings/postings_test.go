@@ -97,6 +97,7 @@ func FuzzDamageIsNoticedOrHarmless(f *testing.F) {
 		for b, l := (Block{docs, places}), (List{}); b.Shift(&l); {
 			var d Documents
 			var w Writer
+			(&Block{docs, places}).SkipTowards("b")
 			w.Append(l)
 			w.End("")
 			w.Edit(l, SetOf([]int64{1}), List{})

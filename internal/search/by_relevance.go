@@ -18,6 +18,11 @@ func (f *finder) byRelevance(at bookmark) iter.Seq[bookmark] {
 		}
 		wider, widened := f.withForms()
 		unranked, outdated := f.unranked(wider, at.top)
+		// The forms of a long word are beside it in the index, so reading them now costs little and may save a statement.
+		const longWord = 5
+		if phrases := wider.Phrases(); f.indexed > 0 && !slices.ContainsFunc(phrases, func(p fulltext.Phrase) bool { return len(p.Tokens[0]) < longWord }) {
+			f.messages.read(phrases)
+		}
 		for ; at.stage <= stageUnranked; at = (bookmark{last: start, stage: at.stage + 1, top: at.top}) {
 			var stage iter.Seq[candidate]
 			switch {

@@ -85,6 +85,9 @@ func (k *lookup) read(phrases []fulltext.Phrase) {
 		}
 		var l postings.List
 		for left := tokens; len(left)+len(prefixes) > 0; {
+			if prefixes == nil {
+				b.SkipTowards(left[0])
+			}
 			if !b.Shift(&l) {
 				sound = sound && len(b.Docs) == 0
 				break
@@ -94,6 +97,7 @@ func (k *lookup) read(phrases []fulltext.Phrase) {
 			}
 			if len(left) > 0 && left[0] == l.Term {
 				k.keep(l.Term, at, l)
+				left = left[1:]
 			}
 			for _, prefix := range prefixes {
 				if strings.HasPrefix(l.Term, prefix) {
