@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/chatkeep/chatkeep/internal/build"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
+	"github.com/chatkeep/chatkeep/store/formats"
 )
 
 func search(c *call) (Response, error) {
@@ -58,4 +60,9 @@ func recall(c *call) (Response, error) {
 	return ok(recalled.AppendJSON(nil)), err
 }
 
-func reindex(c *call) (Response, error) { return ok([]byte(`{"ok":true}`)), c.store.Reindex() }
+func reindex(c *call) (Response, error) {
+	if !build.Full {
+		return Response{}, formats.ErrOmitted
+	}
+	return ok([]byte(`{"ok":true}`)), c.store.Reindex()
+}
