@@ -46,6 +46,9 @@ func appendHit(dst []byte, h *store.Hit) []byte {
 }
 
 func recall(c *call) (Response, error) {
+	if !build.Full {
+		return Response{}, formats.ErrOmitted
+	}
 	limit, limitErr := c.positive("limit")
 	maxTokens, tokensErr := c.positive("max_tokens")
 	if err := cmp.Or(limitErr, tokensErr); err != nil {
