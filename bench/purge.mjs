@@ -95,7 +95,8 @@ async function emptyBesideAppends(store, id) {
 
 async function measure(store, note) {
   const chats = Number(values.chats);
-  const spread = (offset) => Array.from({ length: 10 }, (_, n) => `chat-${Math.floor((n * chats) / 10) + offset}`);
+  const spread = (offset) =>
+    Array.from({ length: 10 }, (_, n) => `chat-${Math.floor((n * chats) / 10) + offset}`);
   await importChats(store, "chat-", chats, TURNS);
   await importChats(store, "long-", 1, LONG_TURNS);
   note(`Purge a chat of ${TURNS} messages`, await store.run(meanPurge, spread(0)));
@@ -127,5 +128,7 @@ for (const { name, launch } of hosts) {
     await host.stop();
   }
 }
-console.log(`| Milliseconds | ${hosts.map((host) => host.name).join(" | ")} |\n|---|${"--:|".repeat(hosts.length)}`);
+console.log(
+  `| Milliseconds | ${hosts.map((host) => host.name).join(" | ")} |\n|---|${"--:|".repeat(hosts.length)}`,
+);
 for (const [row, cells] of rows) console.log(`| ${row} | ${cells.join(" | ")} |`);
