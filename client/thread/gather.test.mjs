@@ -82,3 +82,31 @@ test("a run longer than the buffer arrives whole, and a write that comes up shor
   assert.throws(() => gathered.flush(), { name: "QuotaExceededError" });
   gathered.flush();
 });
+
+test("a log's frames go in one write, whether a page comes before its header or after", async () => {
+  for (const pageFirst of [true, false]) {
+    const [plain, inner] = [new File(), new File()];
+    const gathered = await gathering(inner);
+    for (let frame = 0, at = 32; frame < 100; frame++, at += 24 + 4096) {
+      const pieces = [
+        [new Uint8Array(24).fill(frame + 1), { at }],
+        [new Uint8Array(4096).fill(frame + 101), { at: at + 24 }],
+      ];
+      if (pageFirst) pieces.reverse();
+      for (const file of [plain, gathered]) for (const piece of pieces) file.write(...piece);
+    }
+    gathered.flush();
+    assert.ok(Buffer.from(inner.bytes).equals(plain.bytes));
+    assert.equal(inner.writes, 1);
+  }
+});
+
+test("bytes between two writes that are held keep what the file had", async () => {
+  const inner = new File();
+  inner.write(new Uint8Array(100).fill(7), { at: 0 });
+  const gathered = await gathering(inner);
+  for (const at of [30, 64]) gathered.write(new Uint8Array(10).fill(1), { at });
+  gathered.flush();
+  const written = (i) => (i >= 30 && i < 40) || (i >= 64 && i < 74);
+  assert.ok(inner.bytes.every((byte, i) => byte === (written(i) ? 1 : 7)));
+});

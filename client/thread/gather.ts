@@ -1,22 +1,26 @@
-// SQLite writes each frame of its log in two pieces, and a write to OPFS costs about the same at any size.
+// SQLite writes each frame of its log in two pieces: the page, and then the header that lies before it.
+// A write to OPFS costs about the same at any size.
 
 import { openHandle } from "./access.ts";
 
 type Place = { at: number };
 
 /** It holds many of SQLite's largest writes, which are one page. */
-const runBytes = 512 << 10;
+const windowBytes = 512 << 10;
+/** See https://sqlite.org/fileformat.html#wal_file_format. */
+const frameHeaderBytes = 24;
 
 /**
- * A file that holds writes back, to join those that follow one another. All are made before a flush
+ * A file that holds writes back, to join those that touch one another. All are made before a flush
  * returns, so a failure may come from a later write or from the flush, but never after a commit.
  */
 class Gathering {
   readonly #file: FileSystemSyncAccessHandle;
-  readonly #run = new Uint8Array(runBytes);
-  /** Where the bytes that are held belong, and how many they are. */
+  /** Stands for the part of the file that begins at `#at`. */
+  readonly #window = new Uint8Array(windowBytes);
   #at = 0;
-  #size = 0;
+  /** The ranges of the file that the window holds. No two touch. */
+  #runs: { start: number; end: number }[] = [];
 
   constructor(file: FileSystemSyncAccessHandle) {
     this.#file = file;
@@ -24,16 +28,26 @@ class Gathering {
 
   write(view: ArrayBufferView, { at }: Place): number {
     const { buffer, byteOffset, byteLength } = view;
-    if (at !== this.#at + this.#size || this.#size + byteLength > runBytes) this.#drain();
-    this.#run.set(new Uint8Array(buffer, byteOffset, byteLength), this.#size);
-    this.#at = at - this.#size;
-    this.#size += byteLength;
+    const run = { start: at, end: at + byteLength };
+    if (this.#runs.length === 0 || run.start < this.#at || run.end > this.#at + windowBytes) {
+      this.#drain();
+      this.#at = at - frameHeaderBytes;
+    }
+    this.#window.set(new Uint8Array(buffer, byteOffset, byteLength), at - this.#at);
+    this.#runs = this.#runs.filter(({ start, end }) => {
+      if (end < run.start || start > run.end) return true;
+      run.start = Math.min(run.start, start);
+      run.end = Math.max(run.end, end);
+      return false;
+    });
+    this.#runs.push(run);
     return byteLength;
   }
 
   read(into: ArrayBufferView, place: Place): number {
+    const { at } = place;
     // If this fails the bytes stay, so that no flush can succeed without them.
-    if (this.#at < place.at + into.byteLength && place.at < this.#at + this.#size) this.#writeRun();
+    if (this.#runs.some(({ start, end }) => start < at + into.byteLength && at < end)) this.#writeRuns();
     return this.#file.read(into, place);
   }
 
@@ -43,12 +57,13 @@ class Gathering {
   }
 
   truncate(size: number): void {
-    this.#size = Math.max(0, Math.min(this.#size, size - this.#at));
+    this.#runs = this.#runs.filter(({ start }) => start < size);
+    for (const run of this.#runs) run.end = Math.min(run.end, size);
     this.#file.truncate(size);
   }
 
   getSize(): number {
-    return Math.max(this.#file.getSize(), this.#size && this.#at + this.#size);
+    return Math.max(this.#file.getSize(), ...this.#runs.map(({ end }) => end));
   }
 
   /** Drops what was never flushed, as a crash would. */
@@ -59,18 +74,20 @@ class Gathering {
   /** A failure ends the transaction that the bytes belong to, so they go either way. */
   #drain(): void {
     try {
-      this.#writeRun();
+      this.#writeRuns();
     } finally {
-      this.#size = 0;
+      this.#runs = [];
     }
   }
 
-  #writeRun(): void {
-    if (this.#size === 0) return;
-    if (this.#file.write(this.#run.subarray(0, this.#size), { at: this.#at }) !== this.#size) {
-      throw new DOMException("a write to a file came up short", "QuotaExceededError");
+  #writeRuns(): void {
+    for (const { start, end } of this.#runs) {
+      const bytes = this.#window.subarray(start - this.#at, end - this.#at);
+      if (this.#file.write(bytes, { at: start }) !== bytes.length) {
+        throw new DOMException("a write to a file came up short", "QuotaExceededError");
+      }
     }
-    this.#size = 0;
+    this.#runs = [];
   }
 }
 
