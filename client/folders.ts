@@ -47,9 +47,13 @@ export async function currentGeneration(store: string, unfinished = false): Prom
   return generation;
 }
 
-/** Fails unless the store is this generation or, if there is none, is not encrypted. */
-export async function requireGeneration(store: string, generation?: string): Promise<void> {
-  if ((await currentGeneration(store)) === generation) return;
+/** Fails unless the store is this generation or, if there is none, is not encrypted. `unfinished` is as above. */
+export async function requireGeneration(
+  store: string,
+  generation?: string,
+  unfinished = false,
+): Promise<void> {
+  if ((await currentGeneration(store, unfinished)) === generation) return;
   const state = generation ? "has another passphrase now" : "is encrypted";
   throw new ChatkeepError(
     401,

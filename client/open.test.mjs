@@ -56,7 +56,6 @@ describe("open", { skip: unless("chromium"), concurrency: true }, () => {
   });
 
   test("files that are released late are waited for, and never deleted", async (t) => {
-    // The pool's first handle is a probe of the API; the second is one of the store's files.
     const busyOnce = `{
       const { prototype } = FileSystemFileHandle;
       const create = prototype.createSyncAccessHandle;

@@ -54,6 +54,9 @@ export type Alert = { alert: "needs_formats" | "lost_files" };
 /** The page's reply to `needs_formats`: chatkeep-formats.wasm, or why it could not be loaded. */
 export type Formats = { op: "formats"; module?: WebAssembly.Module; failure?: string };
 
+/** Follows `mount` as soon as the module for `open` is compiled, and gets no answer. */
+export type Prepare = { op: "prepare"; module: WebAssembly.Module };
+
 export type Question<Kind = Ask> = Kind & { client: string; id: number };
 
 /** Every question is answered with a step; one that failed, with its error as a reply. */

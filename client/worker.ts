@@ -1,14 +1,18 @@
 import { requireSuccess } from "../wasm/call.ts";
 import { messageOf, unavailable } from "../wasm/error.ts";
+import { retryWhileBusy } from "./busy-files.ts";
+import { requireGeneration } from "./folders.ts";
 import {
   type Alert,
   type Answer,
   type Credentials,
   type FileTask,
   type Formats,
+  locks,
   type Names,
   type Notice,
   type Order,
+  type Prepare,
   type Question,
   release,
 } from "./protocol.ts";
@@ -93,7 +97,7 @@ export class StoreWorker {
       this.#fail(unavailable(`the store's worker failed: ${message ?? `${script} did not load`}`));
   }
 
-  /** Mounts the file while the larger module compiles and the term begins. Without `names` it is in memory. */
+  /** Mounts the file while the larger module compiles and starts, and the term begins. Without `names` it is in memory. */
   async open(
     modules: Modules,
     begun: string | Promise<string>,
@@ -101,13 +105,15 @@ export class StoreWorker {
     credentials?: Credentials,
   ): Promise<void> {
     this.#modules = modules;
-    const mounted = modules
-      .sqlite()
-      .then((sqlite) => this.order({ op: "mount", release, names, sqlite, credentials }));
-    const [module, term] = await Promise.race([
-      Promise.all([modules.chatkeep(), begun, mounted]),
-      this.stopped,
-    ]);
+    const ready = Promise.all([modules.sqlite(), names && admit(names, credentials)]);
+    const mounted = ready.then(([sqlite]) =>
+      this.order({ op: "mount", release, names, sqlite, credentials }),
+    );
+    const prepared = Promise.all([modules.chatkeep(), ready]).then(([module]) => {
+      this.#worker.postMessage({ op: "prepare", module } satisfies Prepare);
+      return module;
+    });
+    const [module, term] = await Promise.race([Promise.all([prepared, begun, mounted]), this.stopped]);
     await this.order({ op: "open", module, term });
   }
 
@@ -157,6 +163,15 @@ export class StoreWorker {
     }
     this.#worker.postMessage(reply);
   }
+}
+
+/** Checks that the credentials are for the store as it is now, and clears away a generation that a crash cut short. */
+function admit(names: Names, credentials?: Credentials): Promise<void> {
+  return retryWhileBusy(names.store, async () => {
+    await navigator.locks.request(locks.files(names), { ifAvailable: true }, (held) =>
+      requireGeneration(names.store, credentials?.generation, held !== null),
+    );
+  });
 }
 
 /** Orders go one at a time, under an id that no call has. */

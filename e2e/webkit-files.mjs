@@ -56,8 +56,7 @@ export function imitateWebKit(settings) {
   wrap(FileSystemFileHandle, "createSyncAccessHandle", async (file, run) => {
     alive(file);
     const inUse = new DOMException("The object is in an invalid state.", "InvalidStateError");
-    // SQLite's pool begins with a file of its own, to test the browser.
-    if (!file.name.includes("sync-check") && webkit.busy-- > 0) throw inUse;
+    if (webkit.busy-- > 0) throw inUse;
     const handle = await run().catch((error) => {
       throw error.name === "NoModificationAllowedError" ? inUse : error;
     });

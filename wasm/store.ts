@@ -33,6 +33,15 @@ export class Runtime {
     return this.#instance;
   }
 
+  /** Makes the instance ahead of its first use, which reports any failure. */
+  start(): void {
+    try {
+      void this.instance;
+    } catch {
+      // The first use tries again.
+    }
+  }
+
   dropIfWorn(): void {
     const instance = this.#instance;
     // A job would keep it alive beside the next, and a reply that is streaming would go on as a new revision.

@@ -1,8 +1,8 @@
 // Copies a store's folder byte for byte. Not every browser can rename one.
 
+import { retryWhileBusy, storageFull } from "../busy-files.ts";
 import { makeFolder } from "../folders.ts";
 import { openHandle } from "./access.ts";
-import { retryWhileBusy, storageFull } from "./busy-files.ts";
 
 const pieceBytes = 4 << 20;
 

@@ -5,6 +5,7 @@ import type { Bytes } from "../../wasm/call.ts";
 import { checkpoint, copy, salvage, unlock, verify } from "../../wasm/embedded.ts";
 import { ChatkeepError, invalid } from "../../wasm/error.ts";
 import type { Files, Volume } from "../../wasm/files.ts";
+import { retryWhileBusy, storageFull } from "../busy-files.ts";
 import { nextDamagedCopy, removeFolder } from "../damaged-copies.ts";
 import {
   currentGeneration,
@@ -17,7 +18,6 @@ import {
 import { newId } from "../id.ts";
 import { type Credentials, locks } from "../protocol.ts";
 import type { Salvaged } from "../types.ts";
-import { retryWhileBusy, storageFull } from "./busy-files.ts";
 import { copyFolder } from "./copy-folder.ts";
 import { databaseOf, type Handles, openGeneration, openPlain } from "./handles.ts";
 import type { Given } from "./work.ts";

@@ -2,9 +2,9 @@
 
 import type { Bytes } from "../../wasm/call.ts";
 import type { Files, Suffix } from "../../wasm/files.ts";
+import { retryWhileBusy } from "../busy-files.ts";
 import { encryptedFolder, makeFolder, plainFolder } from "../folders.ts";
 import { openHandle } from "./access.ts";
-import { retryWhileBusy } from "./busy-files.ts";
 import { databasePath, headerBytes, isNameless, nameAsDatabase, pathIn } from "./pool-header.ts";
 
 /** A handle cannot be opened in the middle of a call, so these always exist, and are emptied to delete them. */

@@ -8,10 +8,22 @@ import { work } from "./work.ts";
 
 const maxModuleBytes = 256 << 20;
 
+/** The runtime of the store that is being mounted. */
+let prepared: Runtime | undefined;
+
 work({
+  prepare(module) {
+    prepared = new Runtime(module, maxModuleBytes);
+    prepared.start();
+  },
   formats: async () => new Runtime(await formatsModule(), maxModuleBytes),
   async mount({ names, sqlite }) {
     const { connect, unmount } = await (names ? mount(names.store, sqlite) : mountInMemory(sqlite));
-    return { store: (module) => new LocalStore(new Runtime(module, maxModuleBytes), connect), unmount };
+    const store = (module: WebAssembly.Module) => {
+      const runtime = prepared ?? new Runtime(module, maxModuleBytes);
+      prepared = undefined; // so that its memory can go when the store moves to another module
+      return new LocalStore(runtime, connect);
+    };
+    return { store, unmount };
   },
 });

@@ -1,8 +1,8 @@
 import initSqlite, { type SAHPoolUtil, type Sqlite3Static } from "@sqlite.org/sqlite-wasm";
 import { isFull, unavailable } from "../../wasm/error.ts";
 import type { Engine } from "../../wasm/wire.ts";
+import { retryWhileBusy } from "../busy-files.ts";
 import { plainFolder } from "../folders.ts";
-import { retryWhileBusy } from "./busy-files.ts";
 import { SqliteEngine } from "./engine.ts";
 import { gatheringWrites } from "./gather.ts";
 import { openPlain } from "./handles.ts";
@@ -75,16 +75,13 @@ async function openPool(sqlite: Sqlite3Static, name: string): Promise<SAHPoolUti
     await pool.reserveMinimumCapacity(filesNeeded); // the first open may have been cut short
     return pool;
   };
-  return retryWhileBusy(name, () =>
-    install().catch((error) => {
-      // UnknownError is what WebKit gives for a file that it cannot make.
-      if (!isFull(error) && error.name !== "UnknownError") throw error;
-      return withoutProbe(install);
-    }),
-  );
+  return retryWhileBusy(name, () => withoutProbe(install));
 }
 
-/** The pool first makes and removes a file in the root, to test the browser. Full storage has no space for that. */
+/**
+ * The pool first makes and removes a file in the root, to test the browser. That takes four round trips to
+ * another process, and full storage has no space for it.
+ */
 async function withoutProbe<Result>(install: () => Promise<Result>): Promise<Result> {
   const { getDirectory } = navigator.storage;
   const root = Object.assign(await navigator.storage.getDirectory(), {

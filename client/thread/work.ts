@@ -1,20 +1,18 @@
 import { failureStep } from "../../wasm/call.ts";
 import { unavailable } from "../../wasm/error.ts";
 import type { LocalStore, Runtime } from "../../wasm/store.ts";
-import { currentGeneration, requireGeneration } from "../folders.ts";
+import { requireGeneration } from "../folders.ts";
 import {
   type Alert,
   type Ask,
-  type Credentials,
   type Formats,
-  locks,
   type Names,
   type Order,
+  type Prepare,
   type Question,
   release,
 } from "../protocol.ts";
 import { dropHandles, handlesAreLost, watchHandles } from "./access.ts";
-import { retryWhileBusy } from "./busy-files.ts";
 import { Client, done, Server } from "./server.ts";
 import { serveTabs } from "./tabs.ts";
 
@@ -23,6 +21,8 @@ export type Given<Op> = Extract<Order, { op: Op }>;
 /** What differs between the two workers. */
 export interface Backend {
   mount(order: Given<"mount">): Promise<{ store(module: WebAssembly.Module): LocalStore; unmount(): void }>;
+  /** Starts the module that the next `store` will be given, while the files open. */
+  prepare?(module: WebAssembly.Module): void;
   /** Gives the module that has every format, to a worker whose first one lacks some. */
   formats?(): Promise<Runtime>;
   run?(fileTask: Given<"errand">): Promise<unknown>;
@@ -37,17 +37,21 @@ export function work(backend: Backend): void {
   let checking = false;
   let stopServingTabs: (() => void) | undefined;
 
-  addEventListener("message", ({ data: question }: MessageEvent<Question<Ask | Order> | Formats>) => {
-    if (question.op === "formats") return; // formats.ts is waiting for it
-    const { op, id } = question;
-    if (op === "mount" || op === "open" || op === "close" || op === "errand") {
-      void execute(question)
-        .then((result) => ({ ...done(), result }), failureStep)
-        .then((step) => page.notify({ ...step, id }));
-    } else {
-      server?.answer(page, question);
-    }
-  });
+  addEventListener(
+    "message",
+    ({ data: question }: MessageEvent<Question<Ask | Order> | Formats | Prepare>) => {
+      if (question.op === "formats") return; // formats.ts is waiting for it
+      if (question.op === "prepare") return backend.prepare?.(question.module);
+      const { op, id } = question;
+      if (op === "mount" || op === "open" || op === "close" || op === "errand") {
+        void execute(question)
+          .then((result) => ({ ...done(), result }), failureStep)
+          .then((step) => page.notify({ ...step, id }));
+      } else {
+        server?.answer(page, question);
+      }
+    },
+  );
 
   async function execute(order: Question<Order>): Promise<unknown> {
     if ("release" in order && order.release !== release) {
@@ -58,7 +62,6 @@ export function work(backend: Backend): void {
         return backend.run?.(order);
       case "mount": {
         names = order.names;
-        if (names) await admit(names, order.credentials);
         mounted = await backend.mount(order);
         return names && requireGeneration(names.store, order.credentials?.generation); // whoever had the files until now may have replaced them
       }
@@ -98,17 +101,4 @@ export function work(backend: Backend): void {
     mounted = server = stopServingTabs = undefined;
     page.jobs.clear();
   }
-}
-
-/** Checks that the credentials are for the store as it is now, and clears away a generation that a crash cut short. */
-function admit(names: Names, credentials?: Credentials): Promise<void> {
-  const { store } = names;
-  return retryWhileBusy(store, async () => {
-    await navigator.locks.request(
-      locks.files(names),
-      { ifAvailable: true },
-      (held) => held && currentGeneration(store, true),
-    );
-    await requireGeneration(store, credentials?.generation);
-  });
 }

@@ -1,4 +1,4 @@
-import { ChatkeepError, isFull, messageOf, unavailable } from "../../wasm/error.ts";
+import { ChatkeepError, isFull, messageOf, unavailable } from "../wasm/error.ts";
 
 /** A page that has just gone may hold the files for a while after its lock. */
 const busyWaitMs = 10_000;
