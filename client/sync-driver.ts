@@ -1,5 +1,6 @@
 import { type Bytes, bytesOf, type Call, textOf } from "../wasm/call.ts";
 import { ChatkeepError, toChatkeepError } from "../wasm/error.ts";
+import { free, largeBytes } from "./buffers.ts";
 import { query } from "./paths.ts";
 import { type Hub, NoAnswer, Refusal } from "./sync-hub.ts";
 import type { SyncState, SyncStatus } from "./sync-types.ts";
@@ -8,6 +9,7 @@ import type { BlockedSession } from "./types.ts";
 
 /** The pause when the store itself gives no plan, as when it is across a network that is down. */
 const noPlanMs = 2000;
+const newline = 10;
 
 /** What a sync has done: how many messages went each way, and what became of how many sessions here. */
 export type Counts = Pick<SyncStatus, "pushed" | "pulled" | "trashed" | "held" | "erased">;
@@ -45,6 +47,7 @@ interface Progress extends Counts {
   blocked: number;
   streaming: boolean;
   hub_position: number;
+  ahead?: boolean;
 }
 
 /** See Plan in internal/retry. */
@@ -84,6 +87,8 @@ export class SyncDriver {
   #events: SyncEvent[] = [];
   #written = false;
   #token = "";
+  /** The reply to a request that was sent while the store took the one before. */
+  #ahead?: Promise<Bytes>;
   /** What the next report will say. `#counts` is unset while there is nothing new to report. */
   #counts?: Counts;
   #error?: ChatkeepError;
@@ -218,20 +223,41 @@ export class SyncDriver {
   }
 
   async #exchange({ action, greet, consent }: Plan): Promise<void> {
-    const previous = this.#token;
+    const [previous, ahead] = [this.#token, this.#ahead];
+    this.#ahead = undefined;
     if (action !== "continue") this.#token = await this.#hub.token(action === "refresh");
     this.#signal.throwIfAborted();
     // A new token may be another account's.
     greet ||= this.#token !== previous;
-    const body = JSON.stringify({ url: this.#hub.url, consent, greet, ...this.#hub.encryption });
-    const request = await askBytes(this.#store, { method: "POST", target: "/api/sync/request", body });
-    const reply = await this.#hub.exchange(request, this.#token, this.#signal);
+    const goesOn = action === "continue" && !greet && !consent;
+    const reply = await (goesOn && ahead ? ahead : this.#request(greet, consent));
     this.#signal.throwIfAborted();
+    const request = await this.#requestAfter(reply);
+    const next = request && this.#hub.exchange(request, this.#token, this.#signal);
+    next?.catch(() => {}); // it may turn out not to be needed
     const call = { method: "POST", target: "/api/sync/reply", body: reply };
     const progress: Progress = JSON.parse(await ask(this.#store, call));
+    free(reply.buffer);
+    if (progress.ahead) this.#ahead = next;
     this.#counts = addCounts(noCounts, progress);
     this.#blocked = progress.done && progress.blocked > 0 ? (await backlog(this.#store)).blocked : [];
     this.#push({ type: "replied", ...progress, blocked: this.#blocked.length });
+  }
+
+  async #request(greet: boolean, consent: boolean): Promise<Bytes> {
+    const body = JSON.stringify({ url: this.#hub.url, consent, greet, ...this.#hub.encryption });
+    const request = await askBytes(this.#store, { method: "POST", target: "/api/sync/request", body });
+    return this.#hub.exchange(request, this.#token, this.#signal);
+  }
+
+  /** Gives the request to send while the store takes a large reply, if it has one. An older store has no such route. */
+  async #requestAfter(reply: Bytes): Promise<Bytes | undefined> {
+    if (reply.length < largeBytes) return;
+    const body = reply.slice(0, reply.indexOf(newline) + 1);
+    const request = await askBytes(this.#store, { method: "POST", target: "/api/sync/ahead", body }).catch(
+      () => {},
+    );
+    return request?.length ? request : undefined;
   }
 
   #listen(on: boolean): void {

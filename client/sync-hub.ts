@@ -1,5 +1,6 @@
 import type { Bytes } from "../wasm/call.ts";
 import { ChatkeepError, invalid, messageOf, unavailable } from "../wasm/error.ts";
+import { free } from "./buffers.ts";
 import { watchSocket } from "./socket.ts";
 import type { SyncOptions } from "./sync-types.ts";
 import type { Change } from "./types.ts";
@@ -111,12 +112,17 @@ export class Hub {
         signal: controller.signal,
       });
       const pieces: Bytes[] = [];
+      const spent = response.body && isByteStream(response.body) ? pieces : [];
       const reader = response.body?.getReader();
       for (let size = 0; size <= maxReplyBytes; ) {
         clearTimeout(timer);
         timer = setTimeout(abort, silenceLimitMs);
         const piece = (await reader?.read())?.value;
-        if (!piece) return { response, body: joined(pieces, size) };
+        if (!piece) {
+          const body = joined(pieces, size);
+          free(...spent.map(({ buffer }) => buffer));
+          return { response, body };
+        }
         pieces.push(piece);
         size += piece.length;
       }
@@ -159,6 +165,16 @@ function address(given: string | URL | undefined): string {
     throw invalid("a hub's url is what comes before /api, such as https://chats.example.com");
   }
   return url.origin + url.pathname.replace(/\/+$/, "");
+}
+
+/** A byte stream's pieces belong to its reader alone. Those of an app's own `fetch` may be in use elsewhere. */
+function isByteStream(stream: ReadableStream<Bytes>): boolean {
+  try {
+    stream.getReader({ mode: "byob" }).releaseLock();
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function joined(pieces: Bytes[], size: number): Bytes {

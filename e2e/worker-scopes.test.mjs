@@ -29,6 +29,7 @@ const NEEDS = {
   "DELETE /api/store": ["erase"],
   "POST /api/maintenance": SCOPES,
   "POST /api/sync/request": SCOPES,
+  "POST /api/sync/ahead": SCOPES,
   "POST /api/sync/reply": SCOPES,
   "POST /api/sync": [],
   "GET /api/store": [],

@@ -202,7 +202,7 @@ func TestEveryRouteThatWritesIsPutThroughFaults(t *testing.T) {
 		tested := slices.ContainsFunc(writes, func(w write) bool {
 			return slices.EqualFunc(want, strings.Split(w.target, "/"), func(a, b string) bool { return a == b || a[0] == '{' })
 		})
-		onlyReads := r.Method == "GET" || slices.Contains([]string{"/api/export", "/api/parts", "/api/sync/request"}, r.Path)
+		onlyReads := r.Method == "GET" || slices.Contains([]string{"/api/export", "/api/parts", "/api/sync/request", "/api/sync/ahead"}, r.Path)
 		if !tested && !onlyReads {
 			t.Errorf("add %s %s to the writes", r.Method, r.Path)
 		}

@@ -43,6 +43,8 @@ type SyncProgress struct {
 	Streaming bool
 	// HubPosition is how far the hub had got. A change feed's news up to there needs no exchange.
 	HubPosition int64
+	// Ahead says that the store now awaits the reply to the request from [Store.SyncAhead].
+	Ahead bool
 }
 
 // Sync exchanges changes with a hub until both have them all. post carries a request to the hub's
@@ -96,7 +98,16 @@ type syncRun struct {
 	slots     slotIndex
 	move      moveRun
 
-	// The rest describes the request that awaits its reply.
+	// hubHasMore says that a pull is under way. wastedAhead says that it has had to drop a request from
+	// [Store.SyncAhead], as it does when chunks are missing, and so makes no more.
+	hubHasMore, wastedAhead bool
+	// ahead is such a request.
+	ahead *sentRequest
+	sentRequest
+}
+
+// sentRequest describes a request that awaits its reply.
+type sentRequest struct {
 	exchange string
 	use      replica.Use
 	// sessions has the ids of those that it carries encrypted.

@@ -46,7 +46,8 @@ func (tx *tx) takeReply(e *replica.Envelope, blocks *replica.Blocks) (p SyncProg
 	if c.exchange == "" || e.Exchange != c.exchange || l != c.link {
 		return p, nil // late, or another process has synced this file meanwhile
 	}
-	c.exchange, c.greeted = "", ""
+	ahead := c.ahead
+	c.exchange, c.greeted, c.ahead = "", "", nil
 	if e.Hub == l.Hub && c.options.URL != l.URL {
 		l.URL = c.options.URL // the hub has moved
 		tx.saveLink(l)
@@ -100,5 +101,7 @@ func (tx *tx) takeReply(e *replica.Envelope, blocks *replica.Blocks) (p SyncProg
 	if l != c.link {
 		tx.saveLink(l)
 	}
+	c.hubHasMore, c.wastedAhead = !pulledAll, c.wastedAhead && !pulledAll
+	p.Ahead = tx.awaitAhead(ahead, l)
 	return p, nil
 }

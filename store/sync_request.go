@@ -22,7 +22,7 @@ func (s *Store) SyncRequest(o SyncOptions) ([]byte, error) {
 	}
 	blocks := replica.NewBlocks("this device")
 	req, err := replica.SkipDamaged(blocks, func() (*replica.Envelope, error) {
-		return call(s, readingOnMain, func(tx *tx) (*replica.Envelope, error) { return tx.request(o, blocks) })
+		return call(s, readingOnMain, func(tx *tx) (*replica.Envelope, error) { return tx.request(o, tx.link(), blocks) })
 	})
 	if err != nil {
 		return nil, err
@@ -30,12 +30,12 @@ func (s *Store) SyncRequest(o SyncOptions) ([]byte, error) {
 	return req.Encode(), nil
 }
 
-func (tx *tx) request(o SyncOptions, blocks *replica.Blocks) (*replica.Envelope, error) {
-	c, l := &tx.db.syncRun, tx.link()
+func (tx *tx) request(o SyncOptions, l replica.Link, blocks *replica.Blocks) (*replica.Envelope, error) {
+	c := &tx.db.syncRun
 	if c.tag == 0 {
 		c.tag = 1 + int64(transcript.HashID(tx.clock.NewID())%(1<<46))
 	}
-	c.exchange, c.options, c.link, c.pushed = tx.clock.NewID(), o, l, l.Pushed
+	c.exchange, c.options, c.link, c.pushed, c.ahead = tx.clock.NewID(), o, l, l.Pushed, nil
 	if o.Greet || c.attempt == "" {
 		c.attempt = c.exchange
 	}

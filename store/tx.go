@@ -92,6 +92,9 @@ func (tx *tx) indexLag() int64 {
 func (tx *tx) indexBehind() bool {
 	const longestLag = 16
 	lag := tx.indexLag()
+	if tx.db.syncRun.hubHasMore { // fewer and larger steps give the index less to merge
+		return lag >= longestLag
+	}
 	return lag >= longestLag ||
 		lag > 0 && tx.Int(`SELECT 1 FROM messages WHERE seq > ? LIMIT 1 OFFSET ?`, tx.index().Through, search.Batch/2) != 0
 }

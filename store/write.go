@@ -44,10 +44,10 @@ func (tx *tx) write(c transcript.ChangeSet) Written {
 		tx.Exec(`REPLACE INTO compactions VALUES (?, ?, ?, ?, ?, ?, ?)`,
 			s.Key, o.ID, o.ThroughID, int64(o.Stamp), o.Lifted, int64(o.LiftedStamp), o.ThroughSeq)
 	}
-	for _, row := range c.Rows {
-		switch {
+	for i := 0; i < len(c.Rows); i++ {
+		switch row := c.Rows[i]; {
 		case row.Was == nil:
-			tx.insertRow(s, row)
+			i += tx.insertRun(s, c.Rows[i:]) - 1
 		case row.Was.Seq != row.Now.Seq: // the new seq tells others of it
 			tx.moveRow(s, row)
 			tx.updateRow(row)

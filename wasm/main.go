@@ -11,6 +11,7 @@ package main
 import (
 	"errors"
 	"io"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -90,8 +91,12 @@ const keptInputBytes = 256 << 10
 //go:wasmexport reserve
 func Reserve(size uint32) unsafe.Pointer {
 	if int(size) > len(input) {
-		if build.Full {
+		if build.Full && limits.Capped() {
 			limits.MakeRoom(int(size))
+		} else if size > keptInputBytes {
+			// Memory never shrinks, and on one thread the collector falls behind a series of large
+			// requests, such as a sync's. Between two of them little is live.
+			runtime.GC()
 		}
 		input = make([]byte, max(size, keptInputBytes))
 	}

@@ -1,5 +1,6 @@
 import type { Bytes, Call } from "../../wasm/call.ts";
 import type { LocalCall, LocalFile } from "../../wasm/instance.ts";
+import { free } from "../buffers.ts";
 
 const readAheadBytes = 1 << 20;
 
@@ -25,17 +26,6 @@ export function localFile(size: number, slice: (start: number, end: number) => B
       into.set(new Uint8Array(window.buffer, offset - start, into.length));
     },
   };
-}
-
-/**
- * Left to the collector, spent windows pile up to hundreds of megabytes. Chromium keeps the bytes of a
- * buffer that is only detached, but frees those of a message that nobody can receive.
- */
-function free(buffer: ArrayBuffer): void {
-  const { port1, port2 } = new MessageChannel();
-  port2.close();
-  port1.postMessage(null, [buffer]);
-  port1.close();
 }
 
 function read(blob: Blob): Uint8Array<ArrayBuffer> {

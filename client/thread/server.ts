@@ -1,6 +1,7 @@
 import { type Call, failureStep, type Step } from "../../wasm/call.ts";
 import { messageOf, unavailable } from "../../wasm/error.ts";
 import type { LocalStore, Runtime } from "../../wasm/store.ts";
+import { free } from "../buffers.ts";
 import type { Notice, Question } from "../protocol.ts";
 import type { Change } from "../types.ts";
 import { readable } from "./files.ts";
@@ -123,7 +124,10 @@ export class Server {
     switch (question.op) {
       case "call": {
         const step = this.#call(client, question.id, question.call);
-        return lacksFormat(step) ? this.#callWithFormats(client, question, question.call) : step;
+        if (lacksFormat(step)) return this.#callWithFormats(client, question, question.call);
+        const { target, body } = question.call;
+        if (target === "/api/sync/reply" && body instanceof Uint8Array) free(body.buffer); // a pull has many
+        return step;
       }
       case "next": {
         const running = client.jobs.get(question.job);

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"maps"
 	"slices"
@@ -149,21 +150,22 @@ func IsEncrypted(data []byte) bool {
 	return rawjson.Member(first, "encrypted") == "true"
 }
 
-// Decode is the reverse of [Envelope.Encode]. The result refers to data.
-func Decode(data []byte) (*Envelope, error) {
-	refuse := func(format string, args ...any) (*Envelope, error) {
-		return nil, chat.ErrInvalid.With("the sync message was refused: "+format, args...)
-	}
+func refuse(format string, args ...any) error {
+	return chat.ErrInvalid.With("the sync message was refused: "+format, args...)
+}
+
+// DecodeHead reads an envelope's first line, and returns what follows that. An encrypted batch is left empty.
+func DecodeHead(data []byte) (e *Envelope, rest string, err error) {
 	first, rest, _ := strings.Cut(rawjson.View(data), "\n")
 	f := rawjson.Read(first, 0)
 	if f.String("type") != "sync" {
-		return refuse("it starts with %.40q, so the other side is not chatkeep", first)
+		return nil, "", refuse("it starts with %.40q, so the other side is not chatkeep", first)
 	}
 	if version := f.Count("version"); version != syncVersion {
-		return refuse("it has protocol version %d, and this release has %d; upgrade the older side", version, syncVersion)
+		return nil, "", refuse("it has protocol version %d, and this release has %d; upgrade the older side", version, syncVersion)
 	}
 	text := func(key string) string { return readLabel(f, key) }
-	e := &Envelope{
+	e = &Envelope{
 		Exchange: text("exchange"), Hub: text("hub"), Mark: Mark{text("epoch"), f.Count("position")},
 		Pull: Cursor{f.Count("after"), int(f.Count("part"))}, Tag: f.Count("tag"),
 		Reset: f.Bool("reset"), Account: text("account"), Restarted: f.Bool("restarted"), More: f.Bool("more"),
@@ -179,29 +181,40 @@ func Decode(data []byte) (*Envelope, error) {
 	for hash := range slices.Chunk([]byte(f.Base64("want")), sha256.Size) {
 		e.Want = append(e.Want, string(hash))
 	}
+	if f.Bool("encrypted") {
+		e.Encrypted = new(EncryptedBatch)
+	}
 	if f.Err() != nil {
-		return refuse("%v", f.Err())
+		return nil, "", refuse("%v", f.Err())
+	}
+	return e, rest, nil
+}
+
+// Decode is the reverse of [Envelope.Encode]. The result refers to data.
+func Decode(data []byte) (*Envelope, error) {
+	e, rest, err := DecodeHead(data)
+	if err != nil {
+		return nil, err
 	}
 	rest, whole := strings.CutSuffix(rest, lastLine)
 	if !whole {
-		return refuse("it was cut off")
+		return nil, refuse("it was cut off")
 	}
-	if e.Move.ID != "" && !f.Bool("encrypted") {
-		return refuse("a move needs an encrypted batch")
-	} else if build.Full && f.Bool("encrypted") {
-		var err error
+	if e.Move.ID != "" && e.Encrypted == nil {
+		return nil, refuse("a move needs an encrypted batch")
+	} else if build.Full && e.Encrypted != nil {
 		if e.Encrypted, err = decodeEncrypted(strings.TrimSuffix(rest, "\n")); err != nil {
-			return refuse("%v", err)
+			return nil, refuse("%v", err)
 		}
 		return e, nil
 	}
-	entries := 0
-	for line := range strings.Lines(rest) {
-		if entries++; entries > 2*limits.BatchEntries+limits.BatchChunkBytes/blob.MarkBytes+1 || len(e.records) > limits.BatchEntries {
+	for entries := 1; rest != ""; entries++ {
+		line := rest[:cmp.Or(rawjson.IndexByte(rest, '\n')+1, len(rest))]
+		if rest = rest[len(line):]; entries > 2*limits.BatchEntries+limits.BatchChunkBytes/blob.MarkBytes+1 || len(e.records) > limits.BatchEntries {
 			return nil, chat.ErrTooLarge.With("the sync message was refused: it has more lines than a batch may")
 		}
 		if err := e.decodeLine(line); err != nil {
-			return refuse("line %d: %v", entries+1, err)
+			return nil, refuse("line %d: %v", entries+1, err)
 		}
 	}
 	return e, nil

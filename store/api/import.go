@@ -15,21 +15,8 @@ import (
 	"github.com/chatkeep/chatkeep/store/formats"
 )
 
-const (
-	// A batch is one transaction. It ends at so many records, or at [batchBytes].
-	batchRecords = 2000
-	// maxListed bounds each list of the report.
-	maxListed = 10000
-)
-
-// batchBytes is small in a module, whose memory never shrinks. A larger batch gives the index fewer
-// segments to merge.
-func batchBytes() int {
-	if runtime.GOARCH == "wasm" {
-		return 2 << 20
-	}
-	return 8 << 20
-}
+// maxListed bounds each list of the report.
+const maxListed = 10000
 
 // Importer is where an import goes: a [store.Store], or something that leads to one.
 type Importer interface {
@@ -58,18 +45,20 @@ func StartImport(dest Importer, req Request, o store.ImportOptions) Response {
 		file = io.NewSectionReader(bytes.NewReader(req.Body), 0, int64(len(req.Body)))
 	}
 	job := &importJob{dest: dest, options: o, file: file, wal: req.WAL}
-	var err error
-	if job.reader, err = formats.NewReaderWithWAL(file, req.WAL); err != nil {
+	reader, err := formats.NewReaderWithWAL(file, req.WAL)
+	if err != nil {
 		return job.fail(err)
 	}
+	job.reader = &batchReader{file: reader}
 	return job.Next()
 }
 
 type importJob struct {
 	dest      Importer
 	options   store.ImportOptions
-	reader    *formats.Reader // nil once closed
+	reader    *batchReader // nil once closed
 	file, wal *io.SectionReader
+	offset    int64
 	atEnd     bool
 	// parts is what has become so far of a session that comes in several items.
 	parts *store.Outcome
@@ -100,7 +89,13 @@ type skippedRecord struct {
 	deleted, blank bool
 }
 
-func (j *importJob) Close() { j.reader = nil }
+// Close returns once the file is no longer read, so that the caller may close that.
+func (j *importJob) Close() {
+	if j.reader != nil {
+		j.reader.wait()
+	}
+	j.reader = nil
+}
 
 func (j *importJob) Next() Response {
 	if j.reader == nil {
@@ -121,7 +116,7 @@ func (j *importJob) Next() Response {
 		}
 	}
 	w := rawjson.Begin(nil)
-	w.Int("bytes", min(j.reader.Offset(), j.file.Size()))
+	w.Int("bytes", min(j.offset, j.file.Size()))
 	w.Int("total_bytes", j.file.Size())
 	w.Int("sessions", int64(j.sessions()))
 	w.Int("messages", int64(j.messages))
@@ -136,29 +131,20 @@ func (j *importJob) sessions() int {
 
 // importBatch stores what it has read, even if the reading then fails.
 func (j *importJob) importBatch() error {
-	var items []formats.Item
-	var records []store.Record
-	var failure error
-	for size := 0; len(items) < batchRecords && size < batchBytes(); {
-		item, err := j.reader.Next()
-		if errors.Is(err, io.EOF) {
-			j.atEnd = true
-			break
-		} else if errors.Is(err, formats.ErrOmitted) && j.parts == nil {
-			return err // a build that has the format starts again, and can then report this batch as new
-		} else if err != nil {
-			failure = err
-			break
-		}
-		if len(items) == 0 && j.parts != nil && isInvalid(*j.parts) {
-			item.Err = errors.New(j.parts.Reason)
-		}
-		items, size = append(items, item), size+item.Size
-		if item.Err == nil {
-			records = append(records, item.Record)
+	b := j.reader.next()
+	if errors.Is(b.failure, formats.ErrOmitted) && j.parts == nil {
+		return b.failure // a build that has the format starts again, and can then report this batch as new
+	}
+	j.format, j.offset, j.atEnd = b.format, b.offset, b.atEnd
+	if len(b.items) > 0 && j.parts != nil && isInvalid(*j.parts) {
+		b.items[0].Err = errors.New(j.parts.Reason)
+	}
+	records := make([]store.Record, 0, len(b.items))
+	for i := range b.items {
+		if b.items[i].Err == nil {
+			records = append(records, b.items[i].Record)
 		}
 	}
-	j.format = j.reader.Format()
 
 	var outcomes []store.Outcome
 	if len(records) > 0 {
@@ -167,7 +153,7 @@ func (j *importJob) importBatch() error {
 			return err
 		}
 	}
-	for _, item := range items {
+	for _, item := range b.items {
 		if item.Err != nil {
 			j.count(item, store.Outcome{Status: store.Skipped, Reason: item.Err.Error()})
 			continue
@@ -175,7 +161,7 @@ func (j *importJob) importBatch() error {
 		j.count(item, outcomes[0])
 		outcomes = outcomes[1:]
 	}
-	return failure
+	return b.failure
 }
 
 func isInvalid(o store.Outcome) bool { return o.Status == store.Skipped && !o.Deleted }

@@ -117,6 +117,7 @@ var Routes = []Route{
 	takingFile(route("POST /api/sync", serveSync)),
 	route("GET /api/sync", syncState),
 	keyless(route("POST /api/sync/request", syncRequest, of(String, "url", "key", "move_from"), of(Bool, "consent", "greet", "plaintext"))),
+	takingFile(route("POST /api/sync/ahead", syncAhead)),
 	takingFile(route("POST /api/sync/reply", syncReply)),
 	route("GET /api/sync/plan", syncPlan, of(String, "state"), of(Objects, "events"), of(Number, "elapsed_ms", "retry_after_ms"), of(Bool, "can_refresh")),
 	route("GET /api/store", getStore),
@@ -159,7 +160,7 @@ func (r *Route) Needs() store.Permission {
 		return store.MayRead | store.MayWrite
 	case "DELETE /api/trash", "DELETE /api/trash/{id}", "POST /api/sessions/{id}/messages/{mid}/redact", "DELETE /api/store":
 		return store.MayErase
-	case "POST /api/maintenance", "POST /api/sync/request", "POST /api/sync/reply":
+	case "POST /api/maintenance", "POST /api/sync/request", "POST /api/sync/ahead", "POST /api/sync/reply":
 		return store.MayAll
 	}
 	if r.Method == "GET" {

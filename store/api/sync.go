@@ -17,7 +17,7 @@ func syncMessage(body []byte, err error) (Response, error) {
 	return Response{Status: 200, ContentType: "application/x-ndjson", Body: body}, err
 }
 
-// serveSync is the hub's side of a sync. The three routes below it are a client's own steps, for a
+// serveSync is the hub's side of a sync. The routes below it are a client's own steps, for a
 // host that carries the bytes itself.
 func serveSync(c *call) (Response, error) {
 	if !build.Full {
@@ -38,6 +38,8 @@ func syncRequest(c *call) (Response, error) {
 	}))
 }
 
+func syncAhead(c *call) (Response, error) { return syncMessage(c.store.SyncAhead(c.req.Body)) }
+
 func syncReply(c *call) (Response, error) {
 	p, err := c.store.SyncReply(c.req.Body)
 	return object(err, func(w *rawjson.Writer) {
@@ -50,6 +52,8 @@ func syncReply(c *call) (Response, error) {
 		w.Int("blocked", int64(p.Blocked))
 		w.Bool("streaming", p.Streaming)
 		w.Int("hub_position", p.HubPosition)
+		w.OmitZero()
+		w.Bool("ahead", p.Ahead)
 	})
 }
 

@@ -192,11 +192,13 @@ func (w *world) overwrite(d *device, file []byte) {
 }
 
 func (w *world) send(d *device) {
-	sender := d.Store
-	request, err := d.SyncRequest(d.options)
-	if !w.check(d, err) {
-		return
+	if request, err := d.SyncRequest(d.options); w.check(d, err) {
+		w.post(d, request)
 	}
+}
+
+func (w *world) post(d *device, request []byte) {
+	sender := d.Store
 	w.note("%s sends a request", d.name)
 	w.inFlight = append(w.inFlight, func() {
 		w.note("a request of %s arrives", d.name)
@@ -208,6 +210,11 @@ func (w *world) send(d *device) {
 		w.inFlight = append(w.inFlight, func() {
 			if d.Store == sender {
 				w.note("a reply to %s arrives", d.name)
+				if w.IntN(4) > 0 {
+					if ahead, err := d.SyncAhead(reply); w.check(d, err) && ahead != nil {
+						w.post(d, ahead)
+					}
+				}
 				_, err := d.SyncReply(reply)
 				w.check(d, err)
 				w.observe(d, nil)
