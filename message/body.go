@@ -30,57 +30,66 @@ type fields struct {
 
 func (f *fields) read(b Body) {
 	for m := rawjson.Enter(string(b)); m.Next(); {
-		value := m.Value
-		if value == "null" {
-			continue
-		}
-		switch m.Key {
-		case "role":
-			f.role = value
-		case "content":
-			f.content = value
-		case "parts":
-			f.parts = value
-		case "type":
-			f.kind = value
-		case "name":
-			f.name = value
-		case "tool_name":
-			f.toolName = value
-		case "tool_call_id", "call_id", "callId":
-			f.callID = value
-		case "output":
-			f.output = value
-		case "text":
-			f.text = value
-		case "refusal":
-			f.refusal = value
-		case "reasoning", "reasoning_content", "thinking":
-			if f.reasoning == "" && isText(value) {
-				f.reasoning = value
-			}
-		case "summary":
-			f.summary = value
-		case "attachments", "experimental_attachments":
-			if f.attachments == "" && value != "[]" {
-				f.attachments = value
-			}
-		case "annotations":
-			f.annotations = value
-		case "tool_calls":
-			f.toolCalls = value
-		case "toolInvocations":
-			f.invocations = value
-		case "function_call":
-			f.functionCall = value
-		case "usage", "usageMetadata":
-			f.usage = value
-		case "metadata":
-			f.metadata = value
-		case "source":
-			f.source = value
-		}
+		f.take(m.Key, m.Value)
 	}
+	f.finish()
+}
+
+// take reads one member of a body.
+func (f *fields) take(key, value string) {
+	if value == "null" {
+		return
+	}
+	switch key {
+	case "role":
+		f.role = value
+	case "content":
+		f.content = value
+	case "parts":
+		f.parts = value
+	case "type":
+		f.kind = value
+	case "name":
+		f.name = value
+	case "tool_name":
+		f.toolName = value
+	case "tool_call_id", "call_id", "callId":
+		f.callID = value
+	case "output":
+		f.output = value
+	case "text":
+		f.text = value
+	case "refusal":
+		f.refusal = value
+	case "reasoning", "reasoning_content", "thinking":
+		if f.reasoning == "" && isText(value) {
+			f.reasoning = value
+		}
+	case "summary":
+		f.summary = value
+	case "attachments", "experimental_attachments":
+		if f.attachments == "" && value != "[]" {
+			f.attachments = value
+		}
+	case "annotations":
+		f.annotations = value
+	case "tool_calls":
+		f.toolCalls = value
+	case "toolInvocations":
+		f.invocations = value
+	case "function_call":
+		f.functionCall = value
+	case "usage", "usageMetadata":
+		f.usage = value
+	case "metadata":
+		f.metadata = value
+	case "source":
+		f.source = value
+	}
+}
+
+// finish follows the last member.
+func (f *fields) finish() {
 	if f.role == "" && isResultItem(f.kind) {
 		f.role = `"tool"`
 	}
@@ -180,6 +189,16 @@ func (b Body) Redacted() bool { return rawjson.Member(string(b), "redacted") == 
 func (b Body) Counts() (toolCalls int, usage Usage) {
 	var f fields
 	f.read(b)
+	return f.countCalls(), f.usageIn()
+}
+
+// CountsIn is [Body.Counts] for the store, which has just split the body into its members.
+func CountsIn(members []rawjson.Pair) (toolCalls int, usage Usage) {
+	var f fields
+	for _, m := range members {
+		f.take(m.Key, m.Value)
+	}
+	f.finish()
 	return f.countCalls(), f.usageIn()
 }
 

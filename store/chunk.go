@@ -15,6 +15,9 @@ func (tx *tx) pack(message int64, body string) string {
 			tx.Exec(`INSERT INTO chunks (hash, data) VALUES (?, ?)`, sqltx.Blob(hash), sqltx.Blob(data))
 		}
 	})
+	if !blob.IsPacked(packed) {
+		return packed
+	}
 	for hash := range blob.Hashes(packed) {
 		tx.Exec(`INSERT OR IGNORE INTO chunk_refs (message, hash) VALUES (?, ?)`, message, sqltx.Blob(hash))
 	}

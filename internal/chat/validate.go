@@ -91,10 +91,19 @@ func CheckLabel(name, text string, limit int) error {
 	if len(text) > limit {
 		return ErrInvalid.With("%s has %d bytes, and the limit is %d", name, len(text), limit)
 	}
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+	if !isPrintableASCII(text) && (!utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl)) {
 		return ErrInvalid.With("%s %q holds a control character or broken Unicode", name, text)
 	}
 	return nil
+}
+
+func isPrintableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // CheckSize fails if a size in bytes is over its limit.

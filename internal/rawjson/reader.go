@@ -4,35 +4,35 @@ import (
 	"encoding/base64"
 	"fmt"
 	"iter"
-	"slices"
-	"strconv"
 )
 
 // Reader gives the members of an object by name and type. A member that is missing or null reads
 // as zero. So does one of the wrong type, which also sets [Reader.Err].
 type Reader struct {
-	members []member
+	members []Pair
 	err     *error // shared with the readers of nested objects
+	// few and failure back those two in most readers, which saves two allocations.
+	few     [8]Pair
+	failure error
 }
-
-type member struct{ key, value string }
 
 // Read validates an object, which may be nested extra levels more than [MaxDepth], and returns its reader.
 func Read(object string, extra int) *Reader {
-	err := validate(object, MaxDepth+extra)
-	if kind := Kind(Trim(object)); err == nil && kind != Object {
-		err = fmt.Errorf("expected an object, not %s", kind)
+	r := new(Reader)
+	members, _, ok := Split(r.few[:0], object, extra)
+	if r.err = &r.failure; ok {
+		r.members = members
+	} else if r.failure = validate(object, MaxDepth+extra); r.failure == nil {
+		r.failure = fmt.Errorf("expected an object, not %s", Kind(Trim(object)))
 	}
-	if err != nil {
-		object = ""
-	}
-	return read(object, &err)
+	return r
 }
 
 func read(object string, err *error) *Reader {
-	r := &Reader{members: make([]member, 0, 8), err: err}
-	for key, value := range Members(object) {
-		r.members = append(r.members, member{key, value})
+	r := &Reader{err: err}
+	r.members = r.few[:0]
+	for m := Enter(object); m.Next(); {
+		r.members = append(r.members, Pair{m.Key, m.Value})
 	}
 	return r
 }
@@ -49,12 +49,13 @@ func (r *Reader) Fail(key, how string) {
 
 // Raw returns a member of one [Kind] as JSON, or "".
 func (r *Reader) Raw(key, kind string) string {
-	for _, m := range slices.Backward(r.members) {
-		if m.key != key {
+	for i := len(r.members) - 1; i >= 0; i-- {
+		m := &r.members[i]
+		if m.Key != key {
 			continue
 		}
-		if found := Kind(m.value); found == kind {
-			return m.value
+		if found := Kind(m.Value); found == kind {
+			return m.Value
 		} else if found != Null {
 			r.Fail(key, "must be "+kind+", not "+found)
 		}
@@ -75,7 +76,7 @@ func (r *Reader) Float(key string) float64 {
 	if raw == "" {
 		return 0
 	}
-	n, err := strconv.ParseFloat(raw, 64)
+	n, err := ParseFloat(raw)
 	if err != nil {
 		r.Fail(key, "is too large")
 		return 0

@@ -39,7 +39,8 @@ func validate(src string, depth int) error {
 type validator struct {
 	src       string
 	at        int
-	depthLeft int // how many more levels may open
+	depthLeft int  // how many more levels may open
+	broken    bool // it has passed a line break
 }
 
 func (v *validator) all() bool { return v.value() && v.peek() == 0 && v.at == len(v.src) }
@@ -49,6 +50,8 @@ func (v *validator) peek() byte {
 	for ; v.at < len(v.src); v.at++ {
 		if c := v.src[v.at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
 			return c
+		} else if c == '\n' || c == '\r' {
+			v.broken = true
 		}
 	}
 	return 0
@@ -56,9 +59,11 @@ func (v *validator) peek() byte {
 
 // take consumes the next byte if it is one of the bytes in some.
 func (v *validator) take(some string) bool {
-	if v.at < len(v.src) && strings.IndexByte(some, v.src[v.at]) >= 0 {
-		v.at++
-		return true
+	for i := 0; i < len(some) && v.at < len(v.src); i++ {
+		if some[i] == v.src[v.at] {
+			v.at++
+			return true
+		}
 	}
 	return false
 }

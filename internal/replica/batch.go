@@ -127,8 +127,13 @@ func Receive(b Batch, stored Chunks, blocks *Blocks) (got Received, err error) {
 		return n
 	}
 	total := 0
+	var packed []*string
 	for body := range b.bodies {
-		total += len(*body)
+		if total += len(*body); blob.IsPacked(*body) {
+			packed = append(packed, body)
+		}
+	}
+	for _, body := range packed {
 		for hash := range blob.Hashes(*body) {
 			total += size(hash)
 		}
@@ -138,7 +143,7 @@ func Receive(b Batch, stored Chunks, blocks *Blocks) (got Received, err error) {
 	} else if got.Missing != nil {
 		return got, nil
 	}
-	for body := range b.bodies {
+	for _, body := range packed {
 		*body = blob.Unpack(*body, size, func(dst []byte, hash string) []byte { return appendChunk(dst, hash, b.Chunks, stored) })
 	}
 	got.records = b.records

@@ -70,7 +70,9 @@ func (m *Row) clean(stamped bool) error {
 		return err
 	}
 	for _, id := range []string{m.ParentID, m.CompactionID, m.OriginID, m.home} {
-		if err := chat.CheckLabel("an id that it refers to", id, chat.MaxIDBytes); err != nil {
+		if id == "" {
+			continue
+		} else if err := chat.CheckLabel("an id that it refers to", id, chat.MaxIDBytes); err != nil {
 			return err
 		}
 	}

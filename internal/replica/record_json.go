@@ -194,7 +194,11 @@ func ParseRow(line string) (Row, error) {
 		home: f.String("home"), redacted: f.Bool("redacted"), knownRedaction: chat.Stamp(f.Count("outlives")),
 	}
 	m.carried = readCompactions(f)
-	for _, v := range append(slices.Collect(f.Objects("revisions")), f) {
+	versions := []*rawjson.Reader{f}
+	if f.Raw("revisions", rawjson.Array) != "" {
+		versions = append(slices.Collect(f.Objects("revisions")), f)
+	}
+	for _, v := range versions {
 		body := transcript.Revision{Stamp: chat.Stamp(v.Count("body_stamp")), Progress: transcript.Progress(min(v.Count("progress"), transcript.MaxProgress))}
 		if body.Body = v.Raw("body", rawjson.Object); body.Body == "" {
 			body.Body = v.Base64("packed")

@@ -70,24 +70,29 @@ func ParseMessage(raw string) (Input, error) {
 	if len(raw) > chat.MaxMessageBytes+messageSlack {
 		return Input{}, chat.CheckSize("the message", len(raw), chat.MaxMessageBytes)
 	}
-	if err := rawjson.Validate(raw); err != nil {
-		return Input{}, chat.ErrInvalid.With("%v", err)
+	members, broken, ok := rawjson.Split(make([]rawjson.Pair, 0, 8), raw, 0)
+	if !ok {
+		if err := rawjson.Validate(raw); err != nil {
+			return Input{}, chat.ErrInvalid.With("%v", err)
+		}
+		return Input{}, chat.ErrInvalid.With("a message must be an object, not %s", rawjson.Kind(rawjson.Trim(raw)))
 	}
-	raw = rawjson.OneLine(rawjson.Trim(raw))
-	if kind := rawjson.Kind(raw); kind != rawjson.Object {
-		return Input{}, chat.ErrInvalid.With("a message must be an object, not %s", kind)
+	if raw[0] != '{' || raw[len(raw)-1] != '}' {
+		raw = rawjson.Trim(raw)
+	}
+	if broken {
+		raw = rawjson.OneLine(raw)
+		members, _, _ = rawjson.Split(members[:0], raw, 0)
 	}
 	var in Input
-	kept, plain := make([][2]string, 0, 8), true
-	for m := rawjson.Enter(raw); m.Next(); {
+	kept := members[:0]
+	for _, m := range members {
 		reserved, err := in.take(m.Key, m.Value)
 		if err != nil {
 			return Input{}, err
 		}
-		if reserved {
-			plain = false
-		} else {
-			kept = append(kept, [2]string{m.Key, m.Value})
+		if !reserved {
+			kept = append(kept, m)
 		}
 	}
 	if in.Role == "" {
@@ -97,21 +102,23 @@ func ParseMessage(raw string) (Input, error) {
 		return Input{}, chat.ErrInvalid.With(`a message needs a "role", such as "user"`)
 	}
 	in.Body = raw
-	if !plain {
+	if len(kept) < len(members) {
 		body := append(make([]byte, 0, len(raw)), '{')
 		for _, member := range kept {
-			body = append(append(append(rawjson.AppendString(body, member[0]), ':'), member[1]...), ',')
+			body = append(append(append(rawjson.AppendString(body, member.Key), ':'), member.Value...), ',')
 		}
 		body[len(body)-1] = '}'
 		in.Body = rawjson.View(body)
 	}
-	in.Content = contentWith(in.Role, in.Body)
+	toolCalls, u := message.CountsIn(kept)
+	in.ToolCalls, in.Usage = toolCalls, Usage(u)
 	return in, nil
 }
 
 // ContentOf reads a body that has been checked before.
 func ContentOf(body string) Content {
-	return contentWith(roleOf(body), body)
+	toolCalls, u := message.Body(body).Counts()
+	return Content{body, roleOf(body), toolCalls, Usage(u)}
 }
 
 func roleOf(body string) string {
@@ -119,11 +126,6 @@ func roleOf(body string) string {
 		return role
 	}
 	return message.RoleOfItem(rawjson.Unquote(rawjson.Member(body, "type")))
-}
-
-func contentWith(role, body string) Content {
-	toolCalls, u := message.Body(body).Counts()
-	return Content{body, role, toolCalls, Usage(u)}
 }
 
 // take reads one member of a message, and reports whether the key is the store's and not the body's.

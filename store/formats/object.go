@@ -149,7 +149,7 @@ func (o *object) number(key string) (float64, bool) {
 	if rawjson.Kind(raw) != rawjson.Number {
 		return 0, false
 	}
-	n, err := strconv.ParseFloat(raw, 64)
+	n, err := rawjson.ParseFloat(raw)
 	return n, err == nil
 }
 

@@ -169,12 +169,21 @@ func (o *object) hasNoMessageKeys() bool {
 // record reads the object, or the list of messages, at the window's start.
 func (s *scanner) record() rawRecord {
 	p := rawRecord{place: s.place()}
-	end, deep, err := s.measure(0)
+	var end int
+	if build.Full && !s.backup {
+		end = rawjson.ValidEnd(s.text()) // one pass does for a sound record that the window holds whole
+	}
+	var deep bool
+	var err error
+	valid := end > 0
+	if !valid {
+		end, deep, err = s.measure(0)
+	}
 	raw := s.text()[:end]
 	p.followsSession = endsSession(raw)
 	// The store's own parser checks a backup's lines.
 	p.unchecked = deep || s.backup && s.lists == 0 && strings.HasPrefix(raw, backupRow) && !strings.Contains(raw, "\n")
-	if err == nil && !p.unchecked && !rawjson.Valid(raw) {
+	if err == nil && !valid && !p.unchecked && !rawjson.Valid(raw) {
 		err = fmt.Errorf("not valid JSON: %w", rawjson.Validate(raw))
 		if s.lists > 0 || !strings.Contains(raw, "\n{") {
 			p.err = err

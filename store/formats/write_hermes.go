@@ -181,7 +181,7 @@ func joinSplitMessages(rows []*object) (messages []*object) {
 		if split && row.has(continuesKey) {
 			continue
 		}
-		if split = row.object(wholeBodyKey).text("role") != ""; split {
+		if split = row.has(wholeBodyKey) && row.object(wholeBodyKey).text("role") != ""; split {
 			whole := row.object(wholeBodyKey)
 			for _, key := range []string{"id", "session_id", "timestamp", "active", "compacted"} {
 				whole.setAsideKeys(key)
