@@ -161,7 +161,38 @@ func (w *world) sync(d *device) {
 	w.observe(w.hub, nil)
 }
 
+// startAhead begins a sync as a browser does, which sends each request before it takes the last reply.
+func (w *world) startAhead(d *device) {
+	var reply []byte
+	var p store.SyncProgress
+	serve := func(request []byte, err error) []byte {
+		if !w.check(d, err) || request == nil {
+			return nil
+		}
+		reply, err := w.hub.ServeSync(request, "me")
+		w.check(d, err)
+		return reply
+	}
+	for i := 0; !p.Done && (i < 3 || p.Ahead); i++ {
+		if !p.Ahead {
+			reply = serve(d.SyncRequest(d.options))
+		}
+		if reply == nil {
+			return
+		}
+		next := serve(d.SyncAhead(reply))
+		var err error
+		if p, err = d.SyncReply(reply); !w.check(d, err) {
+			return
+		}
+		reply = next
+	}
+}
+
 func (w *world) syncWithConsent(d *device) {
+	if w.IntN(2) == 0 {
+		w.startAhead(d)
+	}
 	o := d.options
 	for range 3 {
 		_, _, err := d.syncAs(w.hub, o, "me")
