@@ -82,13 +82,17 @@ async function byBrowser(hub, device) {
 
 function syncInPage(options) {
   globalThis.traffic = { exchanges: 0, up: 0, down: 0 };
-  async function counting(url, init) {
-    const response = await fetch(url, init);
+  function counting(url, init) {
     traffic.exchanges++;
     traffic.up += init.body.length;
-    traffic.down += Number(response.headers.get("Content-Length") ?? (await response.clone().bytes()).length);
-    return response;
+    return fetch(url, init);
   }
+  // A reply is counted on its way to the store, since a copy of the response would add to the tab's memory.
+  globalThis.post ??= Worker.prototype.postMessage;
+  Worker.prototype.postMessage = function (question) {
+    if (question.call?.target === "/api/sync/reply") traffic.down += question.call.body.length;
+    post.call(this, question);
+  };
   globalThis.sync = store.sync({ ...options, fetch: counting });
   return new Promise((resolve, reject) =>
     sync.subscribe((status) =>

@@ -27,7 +27,11 @@ func longPull(t *testing.T, key, text string) (hub, laptop, fresh *device) {
 // before meanwhile runs, and before the device takes the reply that came first.
 func (d *device) syncAhead(hub *device, meanwhile func()) (used, dropped int) {
 	var reply []byte
-	for p := (store.SyncProgress{}); !p.Done; {
+	var p store.SyncProgress
+	for exchanges := 0; !p.Done; exchanges++ {
+		if exchanges > 200 {
+			d.t.Fatalf("%s does not finish syncing", d.name)
+		}
 		if !p.Ahead {
 			reply = must(hub.ServeSync(must(d.SyncRequest(d.options)), "me"))
 		}
