@@ -21,7 +21,7 @@ import (
 )
 
 // version is the release. A test holds it to package.json.
-const version = "0.1.0"
+const version = "0.2.0"
 
 // now is the clock of the store and of its upkeep.
 var now = time.Now
