@@ -13,12 +13,16 @@ const TYPES = {
   ".wasm": "application/wasm",
 };
 
-/** Serves the site, and an empty page at /blank.html. `rewrite(path, bytes)` may alter a file. */
-export async function serveSite({ rewrite = (_path, bytes) => bytes, headers } = {}) {
+/**
+ * Serves the site, and an empty page at /blank.html. `rewrite(path, bytes)` may alter a file, and
+ * `folder()` may name another build's site.
+ */
+export async function serveSite({ rewrite = (_path, bytes) => bytes, headers, folder } = {}) {
   const site = built("site");
   const server = createServer(async (request, response) => {
     const path = new URL(request.url, "http://site").pathname.replace(/\/$/, "/index.html");
-    const bytes = path === "/blank.html" ? "" : await readFile(join(site, path)).catch(() => null);
+    const bytes =
+      path === "/blank.html" ? "" : await readFile(join(folder?.() ?? site, path)).catch(() => null);
     if (bytes === null) return response.writeHead(404).end();
     const type = TYPES[extname(path)] ?? "application/octet-stream";
     response.writeHead(200, { ...headers, "Content-Type": type }).end(rewrite(path, bytes));

@@ -162,7 +162,12 @@ func DecodeHead(data []byte) (e *Envelope, rest string, err error) {
 		return nil, "", refuse("it starts with %.40q, so the other side is not chatkeep", first)
 	}
 	if version := f.Count("version"); version != syncVersion {
-		return nil, "", refuse("it has protocol version %d, and this release has %d; upgrade the older side", version, syncVersion)
+		// Only a hub gets this far: a device is never answered in another version than it asked in.
+		older := "the hub"
+		if version < syncVersion {
+			older = "this device"
+		}
+		return nil, "", refuse("the device has protocol version %d and the hub %d; upgrade chatkeep on %s. Nothing is lost meanwhile", version, syncVersion, older)
 	}
 	text := func(key string) string { return readLabel(f, key) }
 	e = &Envelope{
