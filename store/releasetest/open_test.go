@@ -92,6 +92,7 @@ func contents(s *storetest.Store) map[string]json.RawMessage {
 	}
 	get("/api/audit")
 	get("/api/clients")
+	get("/api/tags")
 	for _, query := range []string{"heron", "数据"} {
 		var hits []string
 		for _, h := range must(s.Search(store.SearchOptions{Query: query})).Results {
