@@ -76,7 +76,7 @@ func (c *Client) Append(ctx context.Context, sessionID string, messages []json.R
 
 // Messages is [store.Store.Messages] on the hub.
 func (c *Client) Messages(ctx context.Context, sessionID string, o store.ReadOptions) (page store.MessagePage, err error) {
-	p := params{"limit": o.Limit, "cursor": o.Cursor, "ids": o.IDs, "outline": o.Outline}
+	p := params{"limit": o.Limit, "cursor": o.Cursor, "ids": o.IDs, "outline": o.Outline, "since": o.Since}
 	if o.All {
 		p["include"] = "all"
 	}

@@ -8,13 +8,19 @@ export let store: Chatkeep;
 
 const lastChange = new Value<Change>({ position: 0, sessions: [], all: true });
 
+/** Counts the times that the feed has lost track. After one, the store may even have been restored from a backup. */
+export let feedGaps = 0;
+
 let unsubscribe: (() => void) | undefined;
 
 /** Also opens the store's feed of changes afresh. */
 export function setStore(opened: Chatkeep): void {
   unsubscribe?.();
   store = opened;
-  unsubscribe = store.subscribe((change) => lastChange.set(change));
+  unsubscribe = store.subscribe((change) => {
+    if (change.all) feedGaps++;
+    lastChange.set(change);
+  });
 }
 
 /** Makes every view read again, for a write that the feed may be slow to report. */

@@ -604,6 +604,7 @@ func (m *model) check(t *rapid.T) {
 		t.Fatalf("upkeep was due at %v, and is at %v", remembered, due)
 	}
 	for id, c := range m.chats {
+		m.MustBeFollowable(id)
 		if got := m.texts(id); !slices.Equal(got, c.live) {
 			t.Fatalf("the transcript of %s is %.20q, want %.20q", id, got, c.live)
 		}

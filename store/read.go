@@ -25,6 +25,10 @@ type ReadOptions struct {
 	Cursor string // from the page after this one
 	// IDs, if not nil, reads only these messages, whatever their state. Unknown ones are passed over.
 	IDs []string
+	// Since, if not empty, is the Version of an earlier read. The page then has only the messages, of any state,
+	// that were added or revised after it. If more than that has changed, or they overfill the page, the read
+	// fails with [ErrStale].
+	Since string
 	// Outline reads the tree's shape: messages of every state, with bodies that hold only the role.
 	Outline bool
 	// FileLinks puts a short link in the place of each data URL of 2 KiB or more. [Store.File] gives the file,
@@ -40,7 +44,7 @@ type MessagePage struct {
 	NextCursor string
 	// Version and HeadID are the session's, as of this read.
 	Version, HeadID string
-	// Compactions is set with All or Outline but not with IDs, so that a reader can tell summary rows from turns.
+	// Compactions is set with All or Outline but not with IDs or Since, so that a reader can tell summary rows from turns.
 	// The newest page has them all. An older one has those whose summary or last covered message is on it.
 	Compactions []Compaction
 	// FormerHeadID is set with Outline, to the head before the last rewind or replace that [Store.Undo] can take back.
@@ -76,6 +80,8 @@ func (s *Store) Messages(sessionID string, o ReadOptions) (MessagePage, error) {
 		}
 		var rows []pageRow
 		switch from := int64(key[0]); {
+		case o.Since != "":
+			return tx.pageSince(&s, page, o)
 		case o.IDs != nil:
 			rows = tx.storedRows(&s, from, o)
 		case o.All || o.Outline:
@@ -89,8 +95,7 @@ func (s *Store) Messages(sessionID string, o ReadOptions) (MessagePage, error) {
 			return page, ErrStale.With("the transcript of session %q no longer has the page that the cursor names; read it again from the start", sessionID)
 		}
 		if o.Outline {
-			tx.Query(`SELECT head_id FROM undo WHERE session = ? AND head_id != '' ORDER BY seq DESC LIMIT 1`,
-				func(r sqlite.Row) { page.FormerHeadID = r.Text(0) }, s.Key)
+			page.FormerHeadID = tx.formerHead(&s)
 		}
 		if o.Outline && o.Cursor == "" {
 			// The plus signs make SQLite read the index of this session's rewound rows, and not every message stored since.
@@ -100,6 +105,10 @@ func (s *Store) Messages(sessionID string, o ReadOptions) (MessagePage, error) {
 		tx.fill(&page, rows, o)
 		return page, nil
 	})
+}
+
+func (tx *tx) formerHead(s *transcript.Session) string {
+	return tx.Text(`SELECT head_id FROM undo WHERE session = ? AND head_id != '' ORDER BY seq DESC LIMIT 1`, s.Key)
 }
 
 // pageRow is a message with its body still packed.

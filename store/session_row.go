@@ -157,15 +157,17 @@ func (tx *tx) saveFields(s *transcript.Session) {
 }
 
 // saveCounts writes what an append changes.
-func (tx *tx) saveCounts(s *transcript.Session) {
+func (tx *tx) saveCounts(s *transcript.Session, rearranged bool) {
 	tx.rescheduled = tx.rescheduled || s.HadTimer || s.HasTimer()
 	tx.Exec(`
 		UPDATE sessions SET detached_at = ?, head = ?, head_id = ?, head_wanted = ?, head_stamp = ?, clock = ?,
 			version = ?, changed = ?,
 			last_live = ?, last_active = ?, live_count = ?, stored_count = ?, preview_live = ?, tool_calls = ?,
-			input_tokens = ?, output_tokens = ?, cached_tokens = ?, cost_usd = ?, preview = ?
+			input_tokens = ?, output_tokens = ?, cached_tokens = ?, cost_usd = ?, preview = ?,
+			rearranged = iif(?, ?, rearranged)
 		WHERE key = ?`,
 		sqltx.OrNull(s.DetachedAt), s.HeadSeq, sqltx.OrNull(s.HeadID), sqltx.OrNull(s.HeadWanted), int64(s.Stamps.Head), int64(s.NewestStamp), s.VersionSeq, s.ChangedSeq,
 		s.LastLive, s.LastActive, s.MessageCount, s.StoredCount, s.PreviewSeq, s.ToolCallCount,
-		s.InputTokens, s.OutputTokens, s.CachedTokens, s.CostUSD, sqltx.Blob(s.Preview), s.Key)
+		s.InputTokens, s.OutputTokens, s.CachedTokens, s.CostUSD, sqltx.Blob(s.Preview),
+		rearranged, tx.position(), s.Key)
 }

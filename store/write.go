@@ -34,6 +34,7 @@ func (tx *tx) write(c transcript.ChangeSet) Written {
 	if c.Extent == transcript.Nothing {
 		return writtenOf(s, c.IDs)
 	}
+	rearranged := s.IsNew() || c.Rearranges() // a new session may take the place of a purged one
 	if s.IsNew() {
 		s.Key = 1 + tx.Int(`SELECT max(coalesce((SELECT max(key) FROM sessions), 0), coalesce((SELECT max(session) FROM purging), 0))`)
 	}
@@ -69,7 +70,7 @@ func (tx *tx) write(c transcript.ChangeSet) Written {
 			s.SetVersion(s.ChangedSeq)
 		}
 	}
-	tx.saveCounts(s)
+	tx.saveCounts(s, rearranged)
 	tx.label(s)
 	if u := c.Undo; u != nil {
 		tx.Exec(`INSERT INTO undo VALUES (?, ?, ?, ?, ?)`, s.Key, tx.position(), u.HeadID, sqltx.Strings(u.Lift), sqltx.Strings(u.Lay))

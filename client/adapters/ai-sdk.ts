@@ -8,7 +8,7 @@ import {
 } from "ai";
 import type { Chatkeep } from "../client.ts";
 import type { DraftWriter } from "../draft.ts";
-import type { Message, NewMessage, NewSession } from "../types.ts";
+import type { Message, MessagePage, NewMessage, NewSession } from "../types.ts";
 import { onlyGrows, writeChanges } from "./draft-ops.ts";
 import {
   bodyOf,
@@ -17,6 +17,7 @@ import {
   contentsOf,
   hasCode,
   inTurn,
+  readAgain,
   readAll,
   roleOf,
   translate,
@@ -64,14 +65,25 @@ const loads = new WeakMap<UIMessage, Load>();
 /** Puts loads and writes in order. */
 let clock = 0;
 
-/** Loads a chat. If there is none with this id, the first message saved creates it, with `session`'s fields. */
+/** What `loadChat` read for each chat that it gave. */
+const pages = new WeakMap<object, MessagePage>();
+
+/** Whether each row is a message of the SDK's own. Asking the SDK is the slowest part of a load. */
+const validity = new WeakMap<Message, boolean>();
+
+/**
+ * Loads a chat. If there is none with this id, the first message saved creates it, with `session`'s fields.
+ * Given an `earlier` load of the same chat, it reads only the messages that were added or revised since, if it can.
+ */
 export async function loadChat<M extends UIMessage = UIMessage>(
   store: Chatkeep,
   id: string,
   session: Omit<NewSession, "id"> = {},
+  earlier?: StoredChat<M>,
 ): Promise<StoredChat<M>> {
   const order = ++clock;
-  const page = await readAll(store, id, "live");
+  const before = earlier?.id === id ? pages.get(earlier) : undefined;
+  const page = await (before ? readAgain(store, id, before) : readAll(store, id, "live"));
   const contents = contentsOf(page);
   const lead: Row[] = [];
   const turns: Turn[] = [];
@@ -86,14 +98,17 @@ export async function loadChat<M extends UIMessage = UIMessage>(
     taken.add(name);
     turns.push({ message: await messageOf(row, name, role, contents), rows: [row], asOf: order });
   }
-  return new StoredChat({ store, id, order, lead, turns }, page ? undefined : session);
+  const chat = new StoredChat<M>({ store, id, order, lead, turns }, page ? undefined : session);
+  if (page) pages.set(chat, page);
+  return chat;
 }
 
 async function messageOf(row: Message, id: string, role: UIMessage["role"], contents: Contents) {
   const message = { id, role, metadata: row.metadata };
   if (Array.isArray(row.parts)) {
     const own = { ...bodyOf(row), ...message, parts: row.parts.map(withNulls) };
-    if ((await safeValidateUIMessages({ messages: [own] })).success) return asJson(own);
+    if (!validity.has(row)) validity.set(row, (await safeValidateUIMessages({ messages: [own] })).success);
+    if (validity.get(row)) return asJson(own);
   }
   return asJson({ ...message, parts: translate(row, contents) });
 }

@@ -24,6 +24,26 @@ export async function readAll(
   return { ...newest, messages, parts: pages.flatMap((page) => page.parts ?? []) };
 }
 
+/** Brings a live transcript from `readAll` up to date. After appends and revisions, it reads only those. */
+export async function readAgain(
+  store: Chatkeep,
+  id: string,
+  before: MessagePage,
+): Promise<MessagePage | undefined> {
+  const changed = await store.listMessages(id, { since: before.version, parts: true }).catch((error) => {
+    if (!hasCode(error, "stale") && !hasCode(error, "not_found")) throw error;
+  });
+  if (!changed) return readAll(store, id, "live");
+  const rows = new Map<string, { message: Message; parts: Part[] }>();
+  for (const { messages, parts = [] } of [before, changed]) {
+    for (const [i, message] of messages.entries()) {
+      if (message.state === "live") rows.set(message.id, { message, parts: parts[i] });
+    }
+  }
+  const live = [...rows.values()];
+  return { ...changed, messages: live.map((row) => row.message), parts: live.map((row) => row.parts) };
+}
+
 /** Runs each job once the one before has settled. The store does not close while one waits. */
 export function inTurn(store: Chatkeep): <Result>(job: () => Promise<Result>) => Promise<Result> {
   let last: Promise<unknown> = Promise.resolve();

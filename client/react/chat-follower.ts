@@ -34,6 +34,10 @@ export class ChatFollower<M extends UIMessage> {
   #saving?: { messages: M[]; status: string; done: Promise<boolean> };
   /** Whether the store may have changed since the last load. */
   #isBehind = false;
+  /** Whether the feed has lost track since then. The store may even have been restored from a backup. */
+  #hasGap = false;
+  /** The last load, adopted or not, which spares the next from reading everything. */
+  #lastLoad?: StoredChat<M>;
   #isLoading = false;
   #retry?: ReturnType<typeof setTimeout>;
 
@@ -53,7 +57,9 @@ export class ChatFollower<M extends UIMessage> {
   /** Follows the store until the function that it returns is called, which ends a reply and saves it. */
   start(store: Chatkeep): () => void {
     this.#store = store;
+    this.#hasGap = true;
     const unsubscribe = store.subscribe(({ all, sessions }) => {
+      this.#hasGap ||= all;
       if (all || sessions.includes(this.#chat.id)) this.reload();
     });
     this.reload();
@@ -102,7 +108,9 @@ export class ChatFollower<M extends UIMessage> {
         if (saving && !(await saving.done)) return;
         if (!this.#store) return;
         this.#isBehind = false;
-        const stored = await loadChat<M>(this.#store, this.#chat.id, this.#session());
+        if (this.#hasGap) [this.#lastLoad, this.#hasGap] = [undefined, false];
+        const stored = await loadChat<M>(this.#store, this.#chat.id, this.#session(), this.#lastLoad);
+        this.#lastLoad = stored;
         const isUntouched =
           !this.#stored || (this.#saving === saving && this.#chat.messages === saving?.messages);
         if (isUntouched && !this.#isReplying()) this.#adopt(stored);

@@ -53,6 +53,11 @@ export interface MessageOptions extends PageOptions {
   include?: "live" | "all";
   /** Reads only these messages, whatever their state. Unknown ones are passed over. */
   ids?: readonly string[];
+  /**
+   * The `version` of an earlier read. Gives only the messages, of any state, that were added or revised after it,
+   * and fails as `stale` if more than that has changed.
+   */
+  since?: string;
   /** Reads the tree's shape: messages of every state, with only their role and the store's own keys. */
   outline?: boolean;
   /** Also gives each message as a list of parts, in the page's `parts`. */
@@ -80,7 +85,7 @@ export interface MessagePage {
   former_head_id?: string;
   /** Given with `outline`: the first rewound message that was stored after the live transcript last changed. */
   first_arrival_id?: string;
-  /** Given with `include: "all"` or `outline`, but not with `ids`. Only the first page has them all. */
+  /** Given with `include: "all"` or `outline`, but not with `ids` or `since`. Only the first page has them all. */
   compactions?: Compaction[];
 }
 

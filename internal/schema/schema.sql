@@ -58,7 +58,8 @@ CREATE TABLE sessions (
   trash_unseen  INTEGER NOT NULL DEFAULT 0, -- it came into this trash with an import or a refill, so nobody here saw it go
   tags          TEXT, -- a JSON list, in order
   folder        TEXT,
-  cached_tokens INTEGER NOT NULL DEFAULT 0 -- derived
+  cached_tokens INTEGER NOT NULL DEFAULT 0, -- derived
+  rearranged    INTEGER NOT NULL DEFAULT 0 -- the sequence at the last change that did more than add or revise messages
 ) STRICT;
 
 CREATE INDEX sessions_listed ON sessions (pinned, last_active, version) WHERE deleted_at IS NULL;

@@ -34,6 +34,8 @@ type Store struct {
 	conn   sqlite.Conn
 	ids    int
 	widths map[string]int // of each table
+
+	followed map[string]followed // by the session's id
 }
 
 // New returns an empty store in memory.
@@ -52,7 +54,7 @@ func Open(t T, path string) *Store {
 // On returns the store on a connection. The ids that it makes count up after a prefix.
 func On(t T, conn sqlite.Conn, prefix string) *Store {
 	t.Helper()
-	s := &Store{t: t, conn: conn, widths: map[string]int{}, Now: time.Unix(1_800_000_000, 0)}
+	s := &Store{t: t, conn: conn, widths: map[string]int{}, followed: map[string]followed{}, Now: time.Unix(1_800_000_000, 0)}
 	var err error
 	s.Store, err = store.Open(conn, &store.Options{
 		Now:   func() time.Time { return s.Now },

@@ -56,6 +56,18 @@ func (c RowChange) IsNews() bool {
 	return c.Bodies != nil || c.Was.Removed != c.Now.Removed || c.Was.RemovedStamp != c.Now.RemovedStamp
 }
 
+// Rearranges reports whether the change does more than add and revise messages, so that a reader who has the
+// rest of the session must read that again.
+func (c *ChangeSet) Rearranges() bool {
+	for _, row := range c.Rows {
+		was, now := row.Was, row.Now
+		if now.CompactionID != "" || was != nil && (was.Seq != now.Seq || was.State != now.State || was.Prev != now.Prev) {
+			return true
+		}
+	}
+	return c.Erases || c.Erased != nil || c.Overlays != nil || c.Undo != nil
+}
+
 func (c *ChangeSet) addRow(n *Node) {
 	c.Rows = append(c.Rows, RowChange{n.was, &n.Row, n.lostParent(), n.bodies, n.kept})
 	was := n.stored()

@@ -1,21 +1,24 @@
-import type { Session } from "chatkeep";
+import type { Compaction, MessagePage, Session } from "chatkeep";
 import { useEffect, useState } from "preact/hooks";
 import { type MessageWithParts, withParts } from "../parts.ts";
-import { follow, readPages, store } from "../state.ts";
-import type { Outline } from "./arrange.ts";
+import { feedGaps, follow, readPages, store } from "../state.ts";
+import type { Outline, Row } from "./arrange.ts";
 
 export interface ChatState {
   session: Session;
   outline: Outline;
   /** The reply that is streaming, if its text is newer than the outline. */
   growing?: MessageWithParts;
+  /** The session's version and `feedGaps` when this was read. */
+  version: string;
+  gaps: number;
 }
 
 const outlinePage = 4000;
 /** A stream that dies changes nothing in the store, so only a timer notices. */
 const stallCheckMs = 5000;
 
-/** Follows one chat. While a reply streams, only that reply is read again. */
+/** Follows one chat. After an append or a revision, and while a reply streams, only those messages are read. */
 export function useChat(id: string) {
   const [state, setState] = useState<{ chat?: ChatState; error?: unknown }>({});
   const [generation, setGeneration] = useState(0);
@@ -32,7 +35,7 @@ export function useChat(id: string) {
         (error) =>
           current && setState((old) => ({ chat: error.code === "not_found" ? undefined : old.chat, error })),
       );
-    const poll = { every: stallCheckMs, while: () => chat !== undefined && streamingIn(chat) !== undefined };
+    const poll = { every: stallCheckMs, while: () => chat?.outline.rows.some(isStreaming) ?? false };
     const stop = follow(update, { session: id, pause: 60, poll });
     return () => {
       current = false;
@@ -43,23 +46,50 @@ export function useChat(id: string) {
   return { ...state, reload: () => setGeneration((n) => n + 1) };
 }
 
-function streamingIn({ outline }: ChatState): string | undefined {
-  return outline.rows.findLast(({ draft }) => draft === "streaming")?.id;
-}
+const isStreaming = ({ draft }: Row) => draft === "streaming";
 
 async function read(id: string, before?: ChatState): Promise<ChatState> {
+  const gaps = feedGaps;
   const session = await store.getSession(id);
-  const draft = before && streamingIn(before);
-  const shape = ["head_id", "message_count", "stored_count"] as const;
-  if (draft && shape.every((key) => session[key] === before.session[key])) {
-    const [growing] = withParts(await store.listMessages(id, { ids: [draft], parts: true }));
-    if (growing?.message.draft === "streaming") return { session, outline: before.outline, growing };
-  }
+  const changed = before?.gaps === gaps ? await readChanges(id, before) : undefined;
+  return { session, gaps, ...(changed ?? (await readOutline(id))) };
+}
+
+type Contents = Omit<ChatState, "session" | "gaps">;
+
+async function readOutline(id: string): Promise<Contents> {
   const pages = await readPages((cursor) =>
     store.listMessages(id, { outline: true, limit: outlinePage, cursor }),
   );
-  const [{ head_id: head, former_head_id: formerHead, first_arrival_id: firstArrival, compactions = [] }] =
-    pages;
   const rows = pages.toReversed().flatMap((page) => page.messages);
-  return { session, outline: { head, formerHead, firstArrival, compactions, rows } };
+  return { version: pages[0].version, outline: outlineOf(pages[0], rows, pages[0].compactions ?? []) };
+}
+
+/** Reads only the rows that are new or revised. It gives nothing if the store says that more has changed. */
+async function readChanges(id: string, before: ChatState): Promise<Contents | undefined> {
+  const page = await store.listMessages(id, { outline: true, since: before.version }).catch((error) => {
+    if (error.code !== "stale") throw error;
+  });
+  if (!page) return;
+  const { version, messages: changed } = page;
+  const rows = new Map([...before.outline.rows, ...changed].map((row) => [row.id, row]));
+
+  const streaming = before.outline.rows.filter(isStreaming).map((row) => row.id);
+  if (streaming.length > 0) {
+    // A stream that stalls is no change to the store, so these are asked for by name.
+    const drafts = withParts(await store.listMessages(id, { ids: streaming, parts: true }));
+    const growing = drafts.find(({ message }) => message.id === streaming.at(-1));
+    const onlyGrew =
+      drafts.every(({ message }) => isStreaming(message)) &&
+      changed.every((row) => row.id === growing?.message.id);
+    if (growing && onlyGrew) return { version, outline: before.outline, growing };
+    for (const { message } of drafts)
+      rows.set(message.id, { ...(rows.get(message.id) as Row), draft: message.draft });
+  }
+  return { version, outline: outlineOf(page, [...rows.values()], before.outline.compactions) };
+}
+
+function outlineOf(newest: MessagePage, rows: Row[], compactions: Compaction[]): Outline {
+  const { head_id: head, former_head_id: formerHead, first_arrival_id: firstArrival } = newest;
+  return { head, formerHead, firstArrival, compactions, rows };
 }

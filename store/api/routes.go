@@ -73,7 +73,7 @@ var (
 var Routes = []Route{
 	route("POST /api/sessions/{id}/messages", appendMessages, messages, guarded, of(String, "parent_id")),
 	takingFile(route("POST /api/appends", appendMany)),
-	route("GET /api/sessions/{id}/messages", readMessages, paged, of(String, "include", "files"), of(Strings, "ids"), of(Bool, "outline", "parts")),
+	route("GET /api/sessions/{id}/messages", readMessages, paged, of(String, "include", "files", "since"), of(Strings, "ids"), of(Bool, "outline", "parts")),
 	route("GET /api/sessions/{id}/context", modelContext, of(Int, "max_tokens"), of(String, "format", "through")),
 	keyless(route("POST /api/parts", readParts, of(Object, "message"))),
 	route("PUT /api/sessions/{id}/messages", replaceMessages, messages, emptying),

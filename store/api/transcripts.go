@@ -87,7 +87,7 @@ func readMessages(c *call) (Response, error) {
 	}
 	page, err := c.store.Messages(c.ids[0], store.ReadOptions{
 		All: include == "all", Limit: limit, Cursor: c.text("cursor"), IDs: c.texts("ids"), Outline: c.bool("outline"),
-		FileLinks: files == "links",
+		FileLinks: files == "links", Since: c.text("since"),
 	})
 	w := beginMessages("messages", page.Messages, c.bool("parts"))
 	w.StringOrNull("next_cursor", page.NextCursor)

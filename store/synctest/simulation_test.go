@@ -41,6 +41,9 @@ func simulate(t *testing.T, encrypted bool) {
 					w.startMove()
 				}
 				w.step()
+				if d := w.devices[1]; i%2 == 0 {
+					d.MustBeFollowable(sessions[0])
+				}
 			}
 			w.finish()
 		})
