@@ -123,7 +123,7 @@ export type RewindOptions = TruncateOptions &
   ({ message_id: string } | { ordinal: number; expected_version: string });
 
 /** What a compaction covers: the turns up to a message, or all that a version had. */
-export type CompactOptions = WriteOptions & ({ through: string } | { expected_version: string });
+export type CompactOptions = TruncateOptions & ({ through: string } | { expected_version: string });
 
 export interface RestoreOptions extends WriteOptions {
   /** Absent: undo the last rewind, replace or compaction. */

@@ -24,15 +24,15 @@ func TestPartsComeBesideMessagesThatCanBeSentBackUnchanged(t *testing.T) {
 
 func TestAParameterThatWouldDoNothingIsRefused(t *testing.T) {
 	s := holding(t, "", `{"id":"m","role":"user","content":"Hi"}`)
-	for call, name := range map[string]string{
-		"POST /api/sessions/s/reopen?reason=why":                                         "reason",
-		"POST /api/sessions/s/compact?through=m&messages=[]&confirm_empty_truncate=true": "confirm_empty_truncate",
-		"GET /api/sessions/s/messages?outline=true&parts=true":                           "parts",
-	} {
-		if res := s.Handle(storetest.Request(call, nil)); res.Status != 400 || !strings.Contains(string(res.Body), name) {
-			t.Errorf("%s answered %d %s", call, res.Status, res.Body)
-		}
+	if res := s.Handle(storetest.Request("GET /api/sessions/s/messages?outline=true&parts=true", nil)); res.Status != 400 || !strings.Contains(string(res.Body), "parts") {
+		t.Errorf("an outline with parts answered %d %s", res.Status, res.Body)
 	}
+}
+
+func TestParametersThatAReleaseDescribedAreStillTaken(t *testing.T) {
+	s := holding(t, "", `{"id":"m","role":"user","content":"Hi"}`)
+	answer(t, s, "POST /api/sessions/s/reopen?reason=why", nil)
+	answer(t, s, "POST /api/sessions/s/compact", `{"through":"m","messages":[{"role":"user"}],"confirm_empty_truncate":true}`)
 }
 
 func TestACallerMayWriteToTheBodyOfTheDescription(t *testing.T) {
