@@ -88,6 +88,9 @@ export class Hub {
       throw unavailable(`${this.url} redirects, which a sync does not follow; give the hub's own address`);
     }
     const error = ChatkeepError.fromReply(response.status, new TextDecoder().decode(body));
+    // A hub of 0.1.0 does not say which side that is.
+    if (error.message.endsWith("upgrade the older side"))
+      error.message = "the hub runs chatkeep 0.1.0; upgrade chatkeep on the hub. Nothing is lost meanwhile";
     throw new Refusal(error, retryAfterMs(response.headers.get("Retry-After") ?? ""));
   }
 

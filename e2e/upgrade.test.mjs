@@ -61,7 +61,7 @@ async function upgrade(t, { passphrase, requests, refusal, ...left }) {
   }
   relay.meddle = (_, response) =>
     response.writeHead(refusal.status, { "Content-Type": refusal.type }).end(refusal.text);
-  assert.match(await device.sync(relay.url), /upgrade/);
+  assert.match(await device.sync(relay.url), /upgrade chatkeep on the hub/);
   relay.meddle = undefined;
   await assertWhole(device, contents);
   await assertWhole(hub, left.hub.contents);

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -161,6 +162,8 @@ func (s *syncer) exchange(ctx context.Context, plan retry.Plan) (p store.SyncPro
 	}
 	if err = response.Failure(ctx, step); step.Status == http.StatusGone {
 		err = fmt.Errorf("the hub at %s is closed, and this database is unchanged; the hub says: %w", s.url, err)
+	} else if strings.HasSuffix(err.Error(), "upgrade the older side") { // a hub of 0.1.0 does not say which that is
+		err = &response.Error{Status: step.Status, Code: store.ErrInvalid.Code, Detail: "the hub runs chatkeep 0.1.0; upgrade chatkeep on the hub. Nothing is lost meanwhile"}
 	}
 	return p, retryAfter, err
 }
