@@ -33,7 +33,7 @@ type compaction struct {
 }
 
 func (c *catalog) read(name sessionName) *session {
-	s := &session{catalog: c, sessionName: name, own: c.sessions.first(name.key, "stored_count"), more: c.details.first(name.key, "")}
+	s := &session{catalog: c, sessionName: name, own: c.sessions.first(name.key, ""), more: c.details.first(name.key, "")}
 	s.erasures = c.redactionsOf(name.id)
 	s.readMessages()
 	s.readCompactions()
