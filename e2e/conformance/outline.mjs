@@ -61,3 +61,12 @@ promise(
     assert.equal(await firstArrival(), undefined);
   },
 );
+
+promise("a reader can take only what was added since a version, unless more has changed", async (store) => {
+  await store.chat("s", ["a", "b"]);
+  const { version } = await store.ok("GET /api/sessions/s");
+  await store.ok("POST /api/sessions/s/messages", { messages: [{ id: "c", role: "user" }] });
+  assert.deepEqual(ids((await store.ok(`GET /api/sessions/s/messages?since=${version}`)).messages), ["c"]);
+  await store.ok("POST /api/sessions/s/rewind", { message_id: "b" });
+  await store.refuses("stale", `GET /api/sessions/s/messages?since=${version}`);
+});

@@ -45,7 +45,9 @@ func TestWritingTheFilesOfThisRelease(t *testing.T) {
 	encryptedAccountOpensWhole(t, folder)
 }
 
-func export(s *storetest.Store) []byte { return s.Handle(storetest.Request("GET /api/export", nil)).Body }
+func export(s *storetest.Store) []byte {
+	return s.Handle(storetest.Request("GET /api/export", nil)).Body
+}
 
 // fill stores one of everything that the format can hold, and syncs most of it with an encrypted account.
 func fill(t *testing.T, s, hub *storetest.Store) {
