@@ -118,7 +118,7 @@ async function measure(store, note) {
 
 const hosts = chosenHosts(values.hosts);
 const rows = new Map();
-for (const { name, launch } of hosts) {
+for (const { launch } of hosts) {
   const host = await launch({ plain: true, preciseTimers: true });
   try {
     const store = await host.open();
