@@ -4,6 +4,7 @@ import (
 	"github.com/chatkeep/chatkeep/internal/chat"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/internal/replica"
+	"github.com/chatkeep/chatkeep/internal/sqltx"
 	"github.com/chatkeep/chatkeep/internal/transcript"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
@@ -58,9 +59,10 @@ func (tx *tx) saveTrashSeen(sessionID string, all replica.Seen) {
 	tx.saveDecision(sessionID, replica.Decision{Seen: all})
 }
 
-// overrule moves every restore of a session on to a later kind, for a deletion that knows of them.
-func (tx *tx) overrule(sessionID string, to replica.DecisionKind) {
-	tx.Exec(`UPDATE deletions SET kind = ?2 WHERE session_id = ?1 AND kind > ?3 AND kind < ?2`, sessionID, int64(to), int64(replica.Purged))
+// overrule moves every restore of some sessions on to a later kind, for a deletion that knows of them.
+func (tx *tx) overrule(to replica.DecisionKind, sessionIDs ...string) {
+	tx.Exec(`UPDATE deletions SET kind = ?2 WHERE session_id IN (SELECT value FROM json_each(?1)) AND kind > ?3 AND kind < ?2`,
+		sqltx.Strings(sessionIDs), int64(to), int64(replica.Purged))
 }
 
 // purged reports whether a session that the store lacks was purged or has expired.

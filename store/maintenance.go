@@ -103,8 +103,8 @@ func (s *Store) Maintain(p Policy) (Maintained, error) {
 			s.EndedAt, s.EndReason, s.Stamps.End, s.DetachedAt = tx.clock.Seconds(), ReasonReaped, s.NewestStamp, 0
 			tx.save(s)
 		}
-		tx.trashAll(m.Ghosts, chat.ReasonGhost)
-		tx.trashAll(m.NeverActive, chat.ReasonNeverActive)
+		tx.trash(chat.ReasonGhost, m.Ghosts...)
+		tx.trash(chat.ReasonNeverActive, m.NeverActive...)
 		for _, id := range m.Purged {
 			tx.expire(tx.find(id))
 		}

@@ -99,7 +99,7 @@ func (s *Store) PreviewPrune(f PruneFilter, scope Scope) (Preview, error) {
 func (s *Store) Prune(f PruneFilter, scope Scope) (Preview, error) {
 	return updateEvenIfFull(s, tidying, func(tx *tx) (Preview, error) {
 		p, ids, err := tx.previewPrune(f, scope)
-		tx.trashAll(ids, sweepPrune)
+		tx.trash(sweepPrune, ids...)
 		return p, err
 	})
 }

@@ -56,7 +56,7 @@ func (tx *tx) justRolledBack(s *transcript.Session) bool {
 func (tx *tx) rollBackTrash(s *transcript.Session, inTrash bool) {
 	switch {
 	case inTrash && s.DeletedAt == 0:
-		tx.trash(s, chat.ReasonRollback)
+		tx.trash(chat.ReasonRollback, s.ID)
 		return
 	case inTrash:
 		s.Stamps.Trash = tx.clock.Stamp(s)

@@ -36,11 +36,14 @@ func scanCommon(s *transcript.Session, c *sqltx.Columns) {
 	s.SetVersion(c.Int())
 	s.LastActive, s.MessageCount, s.StoredCount, s.ToolCallCount = c.Float(), c.Count(), c.Count(), c.Count()
 	transcript.SetUsage(&s.Session, scanUsage(c))
-	s.Preview, s.CachedTokens, s.Tags = c.Text(), c.Int(), nil
+	s.Preview, s.CachedTokens, s.Tags, s.Folder = c.Text(), c.Int(), scanTags(c), c.Text()
+}
+
+func scanTags(c *sqltx.Columns) []string {
 	if tags := c.Text(); tags != "" {
-		s.Tags = slices.Collect(rawjson.Strings(tags))
+		return slices.Collect(rawjson.Strings(tags))
 	}
-	s.Folder = c.Text()
+	return nil
 }
 
 func scanInner(s *transcript.Session, c *sqltx.Columns) {

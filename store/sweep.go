@@ -200,6 +200,6 @@ func (s *Store) EmptySessions() (Preview, error) {
 func (s *Store) SweepEmpty(scope Scope) (int, error) {
 	return updateEvenIfFull(s, tidying, func(tx *tx) (int, error) {
 		_, ids, err := tx.scoped(tx.selector(sweepEmpty, nil), tx.emptyOnes, scope)
-		return tx.trashAll(ids, sweepEmpty), err
+		return tx.trash(sweepEmpty, ids...), err
 	})
 }

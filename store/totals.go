@@ -23,15 +23,25 @@ func shelfOf(l *transcript.Listing) int {
 func (tx *tx) relist(s *transcript.Session, to *transcript.Listing) {
 	from := s.Saved
 	tx.recountLabels(from, to)
-	if s.Saved = to; from != nil && to != nil && shelfOf(from) == shelfOf(to) && from.Source == to.Source {
+	if s.Saved = to; from != nil && to != nil && sameTotal(from, to) {
 		return
 	}
 	if from != nil {
-		tx.Exec(`UPDATE totals SET n = n - 1 WHERE shelf = ? AND source = ?`, shelfOf(from), from.Source)
-		tx.Exec(`DELETE FROM totals WHERE shelf = ? AND source = ? AND n <= 0`, shelfOf(from), from.Source)
+		tx.addToTotal(shelfOf(from), from.Source, -1)
 	}
 	if to != nil {
-		tx.Exec(`INSERT INTO totals VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET n = n + 1`, shelfOf(to), to.Source)
+		tx.addToTotal(shelfOf(to), to.Source, 1)
+	}
+}
+
+func sameTotal(a, b *transcript.Listing) bool {
+	return shelfOf(a) == shelfOf(b) && a.Source == b.Source
+}
+
+func (tx *tx) addToTotal(shelf int, source string, n int) {
+	tx.Exec(`INSERT INTO totals VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET n = n + ?3`, shelf, source, n)
+	if n < 0 {
+		tx.Exec(`DELETE FROM totals WHERE shelf = ? AND source = ? AND n <= 0`, shelf, source)
 	}
 }
 

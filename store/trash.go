@@ -7,28 +7,6 @@ import (
 	"github.com/chatkeep/chatkeep/internal/transcript"
 )
 
-// trash is the one way out: every removal of a session comes through here, and is audited.
-func (tx *tx) trash(s *transcript.Session, reason string) {
-	s.DeletedAt, s.Stamps.Trash, s.TrashReason, s.DetachedAt = tx.clock.Seconds(), tx.clock.Stamp(s), reason, 0
-	s.RestartTimers(&tx.clock)
-	tx.saveTrashSeen(s.ID, tx.seenOf(s))
-	tx.overrule(s.ID, replica.RestoredThenTrashed)
-	tx.Exec(`DELETE FROM clients WHERE session = ?`, s.Key)
-	tx.save(s)
-	tx.audit(ActionTrash, reason, s)
-}
-
-// trashAll trashes those of ids that exist outside the trash, and returns how many.
-func (tx *tx) trashAll(ids []string, reason string) (n int) {
-	for _, id := range ids {
-		if s := tx.find(id); s != nil && s.DeletedAt == 0 {
-			tx.trash(s, reason)
-			n++
-		}
-	}
-	return n
-}
-
 // DeleteSession moves a session to the trash, and reports whether it was outside. Its children stay.
 func (s *Store) DeleteSession(id string) (bool, error) {
 	return s.deleteWhere(id, chat.ReasonUser, func(*tx, *transcript.Session) bool { return true })
@@ -52,14 +30,14 @@ func (s *Store) deleteWhere(id, reason string, allowed func(*tx, *transcript.Ses
 		} else if err != nil {
 			return false, err
 		}
-		tx.trash(found, reason)
+		tx.trash(reason, id)
 		return true, nil
 	})
 }
 
 // DeleteSessions moves sessions to the trash, and returns how many. It passes over unknown ids.
 func (s *Store) DeleteSessions(ids []string) (int, error) {
-	return updateEvenIfFull(s, tidying, func(tx *tx) (int, error) { return tx.trashAll(ids, chat.ReasonUser), nil })
+	return updateEvenIfFull(s, tidying, func(tx *tx) (int, error) { return tx.trash(chat.ReasonUser, ids...), nil })
 }
 
 // TrashPage is one page of the trash.
@@ -109,7 +87,7 @@ func (s *Store) Purge(id string) error {
 func (tx *tx) purge(s *transcript.Session) {
 	tx.audit(ActionPurge, chat.ReasonUser, s)
 	tx.saveTrashSeen(s.ID, nil) // first, so that the tombstone can have its pages
-	tx.overrule(s.ID, replica.Void)
+	tx.overrule(replica.Void, s.ID)
 	tx.saveDecision(s.ID, replica.Decision{ID: tx.clock.NewID(), Kind: replica.Purged, Stamp: tx.clock.Stamp(s), Seen: tx.seenOf(s)})
 	tx.eraseSession(s)
 }

@@ -36,6 +36,9 @@ var FewErasures = 5
 // ErasureRoomBytes is how far past twice its quota an encrypted account may still grow by purges and redactions.
 var ErasureRoomBytes = 64 << 20
 
+// TrashBatch is how many sessions one statement moves to the trash.
+var TrashBatch = 500
+
 // WipeRows is how many erased rows one transaction deletes, where there is room.
 var WipeRows = 1024
 
@@ -89,7 +92,7 @@ func Shrink(intN func(n int) int) (restore func()) {
 		{&FewErasures, 0, 1}, {&WipeRows, 1, 4}, {&TailRows, 1, 4}, {&RecountRows, 1, 4},
 		{&CommonMessages, 1, 20}, {&RankWindow, 1, 8}, {&Postings, 1, 8}, {&NarrowFilter, 1, 20},
 		{&DraftBytes, 1, 200}, {&SharedWrites, 1, 4}, {&SharedWriteBytes, 1, 200}, {&SnapshotBytes, 0, 200}, {&SpareRows, 0, 1},
-		{&IndexPartBytes, 16, 2000}, {&IndexBlockBytes, 10, 200}, {&FewUnindexed, 0, 3},
+		{&IndexPartBytes, 16, 2000}, {&IndexBlockBytes, 10, 200}, {&FewUnindexed, 0, 3}, {&TrashBatch, 1, 3},
 	} {
 		if usual[l.limit] = *l.limit; intN(3) > 0 {
 			*l.limit = l.least + intN(l.most-l.least+1)
