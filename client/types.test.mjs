@@ -55,8 +55,9 @@ const options = {
   context: 1,
   usage: 1,
 };
-/** These give no JSON, or are reached through `fetch`, `subscribe`, `sync` or `export`. */
-const untyped = /^(countEmpty|describe|changes|serveSync|sync[A-Z].*|export.*|listClients|readFile)$/;
+/** These give no JSON, or are reached through `append`, `fetch`, `subscribe`, `sync` or `export`. */
+const untyped =
+  /^(appendMany|countEmpty|describe|changes|serveSync|sync[A-Z].*|export.*|listClients|readFile)$/;
 
 test("the client's types are those of the OpenAPI description", (t) => {
   const lines = [

@@ -14,7 +14,7 @@ promise(
     for (let round = 0; round < 4; round++) {
       const names = Array.from({ length: 100 }, (_, i) => `${i % 2 ? "a" : "u"}${round * 100 + i}`);
       await store.append("s", turns(...names));
-      const messages = [{ role: "system", content: `sum${round}` }];
+      const messages = [{ id: `sum${round}`, role: "system", content: `sum${round}` }];
       await write(`POST ${S}/compact`, { messages, through: names.at(-5) });
     }
     const live = ["sum3", "u396", "a397", "u398", "a399"];
@@ -32,7 +32,7 @@ promise(
     const first = await store.ok(`GET ${S}/messages?include=all&limit=101`);
     const second = await store.ok(`GET ${S}/messages?include=all&limit=101&cursor=${first.next_cursor}`);
     assert.deepEqual([first.compactions.length, second.compactions], [4, [first.compactions[2]]]);
-    assert.equal(second.messages[0].content, "u200");
+    assert.equal(second.messages[0].id, "u200");
 
     has(await write(`POST ${S}/restore`, { message_id: "u0" }), { message_count: 400 });
   },
