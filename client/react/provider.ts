@@ -70,6 +70,7 @@ function NamedStore(props: ChatkeepProviderProps): ReactNode {
   const url = props.sync?.url.toString();
   const { key, moveFrom, plaintext } = props.sync ?? {};
   const fixedToken = typeof props.sync?.token === "string" ? props.sync.token : undefined;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: another key starts another sync
   useEffect(() => {
     const options = latest.current.sync;
     if (!store || !options || url === undefined) return;
@@ -79,14 +80,7 @@ function NamedStore(props: ChatkeepProviderProps): ReactNode {
     };
     let sync: Sync | undefined;
     try {
-      sync = store.sync({
-        url,
-        key,
-        moveFrom,
-        plaintext,
-        fetch: options.fetch,
-        token: fixedToken ?? currentToken,
-      });
+      sync = store.sync({ ...options, url, token: fixedToken ?? currentToken });
       setSyncing({ sync });
     } catch (error) {
       setSyncing({ error: error as Error });
