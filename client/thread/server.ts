@@ -159,7 +159,7 @@ export class Server {
       () => this.#reply(client, question, () => this.#call(client, id, call)),
       (error) => {
         this.#moving = undefined;
-        const detail = `this call needs chatkeep-formats.wasm, which is downloaded at its first use: ${messageOf(error)}`;
+        const detail = `this format needs chatkeep-formats.wasm, which is downloaded at its first use: ${messageOf(error)}`;
         this.#reply(client, question, () => failureStep(unavailable(detail)));
       },
     );

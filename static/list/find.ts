@@ -1,12 +1,5 @@
 // Asks the store for what the search box and the filters say.
-import {
-  ChatkeepError,
-  type RecallResult,
-  type SearchFilters,
-  type SearchHit,
-  type SearchOptions,
-  type SearchPage,
-} from "chatkeep";
+import type { RecallResult, SearchFilters, SearchHit, SearchOptions, SearchPage } from "chatkeep";
 import { store } from "../state.ts";
 import { type Filter, listOptions } from "./filter.ts";
 import { midnight } from "./rows.ts";
@@ -86,14 +79,8 @@ export function byChat(hits: SearchHit[]): SearchHit[][] {
 async function closest(typed: string, filters: SearchFilters): Promise<SearchHit[]> {
   // Recall has no operators, and would bring just what the user has asked to leave out.
   if (/(^|\s)-[^-\s]/.test(typed)) return [];
-  try {
-    const { results } = await store.recall(typed, { ...filters, limit: mostClosest });
-    return results.map((result) => asHit(result, typed));
-  } catch (error) {
-    // Recall's module is fetched at its first use. Offline, the search has still been answered.
-    if (error instanceof ChatkeepError && error.code === "unavailable") return [];
-    throw error;
-  }
+  const { results } = await store.recall(typed, { ...filters, limit: mostClosest });
+  return results.map((result) => asHit(result, typed));
 }
 
 /** Recall does not say what matched, so the query's words are marked where they stand as typed. */

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"strconv"
 
-	"github.com/chatkeep/chatkeep/internal/build"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
-	"github.com/chatkeep/chatkeep/store/formats"
 )
 
 func search(c *call) (Response, error) {
@@ -46,9 +44,6 @@ func appendHit(dst []byte, h *store.Hit) []byte {
 }
 
 func recall(c *call) (Response, error) {
-	if !build.Full {
-		return Response{}, formats.ErrOmitted
-	}
 	limit, limitErr := c.positive("limit")
 	maxTokens, tokensErr := c.positive("max_tokens")
 	if err := cmp.Or(limitErr, tokensErr); err != nil {
@@ -63,9 +58,4 @@ func recall(c *call) (Response, error) {
 	return ok(recalled.AppendJSON(nil)), err
 }
 
-func reindex(c *call) (Response, error) {
-	if !build.Full {
-		return Response{}, formats.ErrOmitted
-	}
-	return ok([]byte(`{"ok":true}`)), c.store.Reindex()
-}
+func reindex(c *call) (Response, error) { return ok([]byte(`{"ok":true}`)), c.store.Reindex() }

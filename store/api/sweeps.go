@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/chatkeep/chatkeep/internal/build"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
 	"github.com/chatkeep/chatkeep/store"
-	"github.com/chatkeep/chatkeep/store/formats"
 )
 
 // scope refuses a token or a list that is given but blank, which would otherwise mean "everything".
@@ -238,9 +236,6 @@ func audit(c *call) (Response, error) {
 }
 
 func check(c *call) (Response, error) {
-	if !build.Full {
-		return Response{}, formats.ErrOmitted
-	}
 	problems, err := c.store.Check()
 	return object(err, func(w *rawjson.Writer) {
 		w.Bool("ok", len(problems) == 0)
