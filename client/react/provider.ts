@@ -80,7 +80,7 @@ function NamedStore(props: ChatkeepProviderProps): ReactNode {
     };
     let sync: Sync | undefined;
     try {
-      sync = store.sync({ ...options, url, token: fixedToken ?? currentToken });
+      sync = store.sync({ ...options, url, consent: false, token: fixedToken ?? currentToken });
       setSyncing({ sync });
     } catch (error) {
       setSyncing({ error: error as Error });
