@@ -215,3 +215,38 @@ func TestAVeryLongMessageIsFoundAcrossItsStretchesAndErasedFromAll(t *testing.T)
 	must(0, s.Purge("s"))
 	equal(t, []any{strings.Contains(s.Dump(), "w1"), found(s, "w0")}, []any{false, "short"})
 }
+
+func TestAWordThatIsAlsoQuotedCanBePagedThrough(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "a=herons b=herons c=heron")
+	o, hits := store.SearchOptions{Query: `heron OR "heron"`, Limit: 1}, 0
+	for more := true; more; more = o.Cursor != "" {
+		page := must(s.Search(o))
+		o.Cursor, hits = page.NextCursor, hits+len(page.Results)
+	}
+	equal(t, hits, 3)
+}
+
+func TestTheCursorOfAnotherQueryDoesNoHarm(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "a=the-heron b=the-heron c=the-herons d=the-herons")
+	queries := []string{"heron", "hero*", `"the heron"`, `"the her"*`, "otter", "the OR hero*", "the heron"}
+	for _, first := range queries {
+		for limit := 1; limit < 4; limit++ {
+			cursor := must(s.Search(store.SearchOptions{Query: first, Limit: limit})).NextCursor
+			for _, second := range queries {
+				if _, err := s.Search(store.SearchOptions{Query: second, Cursor: cursor}); err != nil && !errors.Is(err, store.ErrInvalid) {
+					t.Errorf("%s after %s: %v", second, first, err)
+				}
+			}
+		}
+	}
+}
+
+func TestNoAlternativeInASuggestionComesFromTheTrash(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("kept", "heron")
+	s.Chat("trashed", "password")
+	must(s.DeleteSession("trashed"))
+	equal(t, must(s.Search(store.SearchOptions{Query: "herno OR passwrod"})).Suggestion, "heron OR passwrod")
+}

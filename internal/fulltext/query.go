@@ -103,9 +103,10 @@ func (q Query) Empty() bool { return len(q.all) == 0 }
 func QueryOf(p Phrase) Query { return Query{all: [][]Phrase{{p}}} }
 
 // Phrases returns what the query looks for, each once. They are in the order written.
+// A word is not the same as its quotation, so that [Query.WithForms] leaves as many.
 func (q Query) Phrases() (list []Phrase) {
 	for _, p := range slices.Concat(q.all...) {
-		if !slices.ContainsFunc(list, func(known Phrase) bool { return known.Key() == p.Key() }) {
+		if !slices.ContainsFunc(list, func(known Phrase) bool { return known.IsWord == p.IsWord && known.Key() == p.Key() }) {
 			list = append(list, p)
 		}
 	}

@@ -151,7 +151,8 @@ func (f *finder) score(rowids []int64, phrases []fulltext.Phrase, weights []weig
 			has = f.messages.matcher(fulltext.QueryOf(p)).rowids(span{from: rowids[0] >> sizeBits, through: rowids[len(rowids)-1] >> sizeBits})
 		}
 		clear(counts)
-		if w.token < len(p.Tokens) {
+		isCounted := w.token < len(p.Tokens) && !p.Prefix // the weights may come from another query's cursor
+		if isCounted {
 			f.messages.addOccurrences(counts, rowids, p.Tokens[w.token], 1)
 		}
 		for _, form := range p.Forms {
@@ -162,7 +163,7 @@ func (f *finder) score(rowids []int64, phrases []fulltext.Phrase, weights []weig
 				has = has[1:]
 			}
 			n := float64(counts[j])
-			if w.token >= len(p.Tokens) {
+			if !isCounted {
 				n = 1
 			}
 			if len(has) > 0 && has[0] == rowid {

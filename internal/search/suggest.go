@@ -17,6 +17,10 @@ func (x *Index) Suggest(text string, filter Filter, position int64, lags bool) s
 	if x.outdated() {
 		return ""
 	}
+	finds := func(text string) bool {
+		s, err := New(fulltext.Parse(text), filter, false, "")
+		return err == nil && x.Find(s, 1, position, lags).Matches != nil
+	}
 	tried, words := 0, x.newLookup(messageShelf)
 	better := fulltext.Respell(text, func(word string) string {
 		wider, _ := fulltext.Parse(word).WithForms()
@@ -24,13 +28,14 @@ func (x *Index) Suggest(text string, filter Filter, position int64, lags bool) s
 			return ""
 		}
 		tried++
-		return x.nearest(word)
+		near := x.nearest(word)
+		// With OR, the whole may find something although this word does not.
+		if near != "" && fulltext.Parse(text).HasAlternatives() && !finds(near) {
+			return ""
+		}
+		return near
 	})
-	if better == text {
-		return ""
-	}
-	s, err := New(fulltext.Parse(better), filter, false, "")
-	if err != nil || x.Find(s, 1, position, lags).Matches == nil {
+	if better == text || !finds(better) {
 		return ""
 	}
 	return better

@@ -11,7 +11,7 @@ import (
 // Many messages leave the index in two stages. Their seqs are noted when their rows are deleted, after which no
 // search can show them. Then each part that had some is swept once, a few blocks at a time.
 
-// sweepMark starts [part.toSweep].
+// sweepMark starts [part.toSweep], to tell a sweep from the first block, whose term is "", from no sweep.
 const sweepMark = ">"
 
 // Forget notes that the rows with some rising seqs are being deleted. They stay in the index until [Index.Sweep].
