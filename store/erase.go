@@ -18,7 +18,8 @@ const noMessage = 0
 // noteErasure has the disk cleaned after the transaction.
 func (tx *tx) noteErasure() {
 	if !tx.erased {
-		tx.Exec(`UPDATE chatkeep SET erasing = erasing + 1`)
+		// A count would start again at 1, and a slow process could take this erasure for one that it has finished.
+		tx.Exec(`UPDATE chatkeep SET erasing = max(erasing + 1, ?)`, tx.clock.Micros)
 		tx.erased, tx.rescheduled = true, true
 		tx.db.streams.ForgetBodies()
 		clear(tx.db.replays)

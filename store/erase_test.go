@@ -160,39 +160,58 @@ func TestErasedTextIsNowhereInTheBytesOfTheFiles(t *testing.T) {
 
 // eraseAndScan writes and erases at random for so many steps, and reads all bytes of the files after each erasure.
 func eraseAndScan(t *testing.T, seed uint64, steps int) {
-	w := &scribe{t: t, disk: new(faultvfs.Disk), random: rand.New(rand.NewPCG(seed, 0)), messages: map[string][]string{}, erased: map[string]bool{}}
-	w.Store = mount(t, w.disk, "id")
+	w := newScribe(t, seed)
 	for step := range steps {
-		for len(w.messages) < 6 {
-			id := w.mark()
-			w.send("POST /api/sessions", map[string]any{"id": id, "title": w.text(id, 5)})
-			w.messages[id] = nil
-		}
-		id := slices.Sorted(maps.Keys(w.messages))[w.random.IntN(len(w.messages))]
+		id := w.someSession()
 		if step < 100 || w.random.IntN(8) > 0 {
 			w.write(id)
 			continue
 		}
 		w.erase(id)
 		erasures.Add(1)
-		files, found := w.disk.Bytes(), map[string]bool{}
-		for _, at := range marks.FindAllIndex(files, -1) {
-			mark := string(files[at[0]+2 : at[1]])
-			if found[mark] = true; w.erased[mark] {
-				t.Fatalf("step %d: erased text is at byte %d: %q", step, at[0], files[max(at[0]-40, 0):min(at[1]+40, len(files))])
-			}
-		}
-		for _, mids := range w.messages {
-			if i := slices.IndexFunc(mids, func(mid string) bool { return !found[mid] }); i >= 0 {
-				t.Fatalf("step %d: the scan does not find message %s, which was not erased", step, mids[i])
-			}
+		w.scanFiles(step)
+	}
+	w.findAll()
+}
+
+func newScribe(t *testing.T, seed uint64) *scribe {
+	w := &scribe{t: t, disk: new(faultvfs.Disk), random: rand.New(rand.NewPCG(seed, 0)), messages: map[string][]string{}, erased: map[string]bool{}}
+	w.Store = mount(t, w.disk, "id")
+	return w
+}
+
+// someSession picks one of six sessions, and first replaces any that have gone.
+func (w *scribe) someSession() string {
+	for len(w.messages) < 6 {
+		id := w.mark()
+		w.send("POST /api/sessions", map[string]any{"id": id, "title": w.text(id, 5)})
+		w.messages[id] = nil
+	}
+	return slices.Sorted(maps.Keys(w.messages))[w.random.IntN(len(w.messages))]
+}
+
+// scanFiles checks that the bytes on the disk have every message that was kept, and nothing that was erased.
+func (w *scribe) scanFiles(step int) {
+	files, found := w.disk.Bytes(), map[string]bool{}
+	for _, at := range marks.FindAllIndex(files, -1) {
+		mark := string(files[at[0]+2 : at[1]])
+		if found[mark] = true; w.erased[mark] {
+			w.t.Fatalf("step %d: erased text is at byte %d: %q", step, at[0], files[max(at[0]-40, 0):min(at[1]+40, len(files))])
 		}
 	}
-	// Erasing renames the index's blocks, which must still lead to every word.
-	equal(t, w.Texts(`PRAGMA integrity_check`), []string{"ok"})
 	for _, mids := range w.messages {
-		for _, mid := range mids {
-			equal(t, hitCount(w.Store, "zq"+mid+"*"), 1)
+		if i := slices.IndexFunc(mids, func(mid string) bool { return !found[mid] }); i >= 0 {
+			w.t.Fatalf("step %d: the scan does not find message %s, which was not erased", step, mids[i])
+		}
+	}
+}
+
+// findAll searches for every message and title. Erasing renames the index's blocks, which must still lead to every word.
+func (w *scribe) findAll() {
+	equal(w.t, w.Texts(`PRAGMA integrity_check`), []string{"ok"})
+	for id, mids := range w.messages {
+		for _, mark := range append(mids, id) {
+			equal(w.t, hitCount(w.Store, "zq"+mark+"*"), 1)
 		}
 	}
 }

@@ -73,13 +73,15 @@ func (tx *tx) saveReceipt(key string, checksum int64, receipt []byte) {
 }
 
 // forgetChecksums is a step of an erasure: the checksum of the request that wrote a text could confirm a guess at it.
-// The receipts that have one are always the newest, so each step takes the oldest of those.
-func (tx *tx) forgetChecksums(rows int) {
+// The receipts that have one are always the newest, so each step takes the oldest of those, and reports whether any are left.
+func (tx *tx) forgetChecksums(rows int) (more bool) {
 	done := tx.Int(`SELECT seq FROM receipts WHERE request = ? ORDER BY seq DESC LIMIT 1`, noChecksum)
 	if first := tx.Int(`SELECT min(seq) FROM receipts WHERE seq > ?`, done); first != 0 {
 		tx.Exec(`UPDATE receipts SET request = ?1, receipt = iif(substr(key, 1, 1) = ?4, x'', receipt) WHERE seq >= ?2 AND seq < ?2 + ?3`,
 			noChecksum, first, rows, patchReceiptMark)
+		more = tx.Int(`SELECT max(seq) FROM receipts`) >= first+int64(rows)
 	}
+	return more
 }
 
 // parts cuts data into at least one piece, each small enough for a row, and between the entries of a [replica.Seen].

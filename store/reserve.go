@@ -42,8 +42,10 @@ func (db *database) retryOnFullDisk(fn func(*tx) error) (*tx, error) {
 }
 
 func (db *database) withReserve(fn func(*tx) error) (*tx, error) {
-	if err := db.conn.Release(); err != nil {
-		return nil, AsError(err)
+	if db.conn != nil { // the store may be closed between two steps of an erasure
+		if err := db.conn.Release(); err != nil {
+			return nil, AsError(err)
+		}
 	}
 	return db.run(uninterrupted{}, true, fn)
 }

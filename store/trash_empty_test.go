@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/chatkeep/chatkeep/internal/storetest"
 	"github.com/chatkeep/chatkeep/store"
 	"github.com/chatkeep/chatkeep/store/api"
+	"github.com/chatkeep/chatkeep/store/sqlite"
 	"github.com/chatkeep/chatkeep/store/sqlite/native"
 )
 
@@ -88,6 +90,103 @@ func TestUpkeepFinishesAnEmptyingThatWasAbandoned(t *testing.T) {
 		done, err = e.Step()
 	}
 	equal(t, []any{errors.Is(err, store.ErrStale), must(s.Trash(0, "")).Total}, []any{true, 20})
+}
+
+func TestAnEmptyingEndsAndLeavesNoTextThoughAWriteFollowsEachStep(t *testing.T) {
+	setLimit(t, &limits.IndexPartBytes, 4000)
+	setLimit(t, &limits.IndexBlockBytes, 200)
+	setLimit(t, &limits.WipeRows, 64)
+	for seed := range uint64(soak()) {
+		w := newScribe(t, seed)
+		for round := range 3 {
+			for range 30 {
+				w.write(w.someSession())
+			}
+			hitCount(w.Store, "common")
+			for range 4 {
+				id := w.someSession()
+				must(w.DeleteSession(id))
+				for _, mark := range append(w.messages[id], id) {
+					w.erased[mark] = true
+				}
+				delete(w.messages, id)
+			}
+			e := w.EmptyTrashInSteps(store.Scope{}, "", nil)
+			for steps := 0; !must(e.Step()); steps++ {
+				if steps == 200 {
+					t.Fatal("the emptying does not end")
+				}
+				id := w.someSession()
+				w.write(id)
+				w.send("PATCH /api/sessions/"+id, object{"title": w.text(id, 5)})
+			}
+			w.scanFiles(round)
+			w.MustBeSound()
+		}
+		w.findAll()
+	}
+}
+
+// meddled is a connection on which a test can act at two points of an erasure.
+type meddled struct {
+	sqlite.Conn
+	// afterReclaim runs once. isFull has one write find the disk full.
+	afterReclaim func()
+	isFull       bool
+}
+
+func (c *meddled) Reclaim() error {
+	err := c.Conn.Reclaim()
+	if run := c.afterReclaim; run != nil {
+		c.afterReclaim = nil
+		run()
+	}
+	return err
+}
+
+func (c *meddled) Reserve(share float64) error {
+	if c.isFull {
+		c.isFull = false
+		return sqlite.ErrFull
+	}
+	return c.Conn.Reserve(share)
+}
+
+func TestASlowProcessDoesNotTakeALaterErasureForTheOneThatItFinished(t *testing.T) {
+	setLimit(t, &limits.WipeRows, 16)
+	path := filepath.Join(t.TempDir(), "chats.db")
+	quick, conn := storetest.Open(t, path), &meddled{Conn: must(native.Open(path))}
+	slow := storetest.On(t, conn, "slow")
+	fillTrash(quick, 2)
+	beginErasure := func(id string) {
+		quick.Wait(time.Millisecond)
+		equal(t, must(quick.EmptyTrashInSteps(store.Scope{IDs: []string{id}}, "", nil).Step()), false)
+	}
+	beginErasure("t0")
+	conn.afterReclaim = func() {
+		must(quick.FinishErasure())
+		beginErasure("t1")
+	}
+	must(slow.FinishErasure())
+	must(quick.FinishErasure())
+	equal(t, strings.Contains(quick.Dump(), secret), false)
+}
+
+func TestAnEmptyingOnAFullDiskFailsOnceTheStoreIsClosed(t *testing.T) {
+	setLimit(t, &limits.WipeRows, 64)
+	conn := &meddled{Conn: must(native.Open(native.Memory))}
+	s := storetest.On(t, conn, "id")
+	fillTrash(s, 20)
+	e := s.EmptyTrashInSteps(store.Scope{}, "", nil)
+	must(e.Step())
+	conn.isFull, s.Damaged = true, true
+	must(e.Step())
+	must(0, s.Close())
+	var err error
+	for done := false; !done && err == nil; {
+		done, err = e.Step()
+	}
+	equal(t, errors.Is(err, store.ErrUnavailable), true)
 }
 
 // meteredStore returns a store, and a function that gives how many instructions SQLite runs during another.

@@ -58,7 +58,7 @@ func (w *wiper) wipeSessions(tx *tx) bool {
 	return true
 }
 
-// wipeTables deletes some of whatever erasures have left in the tables, and reports whether there was any.
+// wipeTables deletes some of whatever erasures have left in the tables, and reports whether there may be more.
 func (w *wiper) wipeTables(tx *tx) bool {
 	if w.wipeSessions(tx) || tx.state().keyID == "" && tx.index().Sweep(max(w.rows/rowsPerPage, 1)) {
 		return true
@@ -73,13 +73,15 @@ func (w *wiper) wipeTables(tx *tx) bool {
 		tx.Exec(`DELETE FROM chunk_refs WHERE message = ? AND hash = ?`, noMessage, sqltx.Blob(hash))
 		tx.dropChunk(hash)
 	}
-	if !tx.Wrote && tx.Int(`SELECT 1 FROM arriving LIMIT 1`) != 0 { // a sync that still needs them asks again
+	if tx.Wrote {
+		return true
+	}
+	// Other calls may add chunks and receipts between any two steps, so the step that takes the last must end the erasure.
+	const anyArriving = `SELECT 1 FROM arriving LIMIT 1`
+	if tx.Int(anyArriving) != 0 { // a sync that still needs them asks again
 		tx.Exec(`DELETE FROM arriving WHERE rowid IN (SELECT rowid FROM arriving LIMIT +?)`, few)
 	}
-	if !tx.Wrote {
-		tx.forgetChecksums(w.rows)
-	}
-	return tx.Wrote
+	return tx.Int(anyArriving) != 0 || tx.forgetChecksums(w.rows)
 }
 
 // write runs one step in a transaction. On a full disk it spends the reserve, then takes smaller steps, and
@@ -113,12 +115,12 @@ func (w *wiper) write(step func(*tx) (more bool)) (more bool, err error) {
 // step takes the next step, and reports whether no erasure is left. The caller holds the lock. Other calls may
 // erase between two steps, so the one that ends an erasure has itself found the tables clean.
 func (w *wiper) step() (done bool, err error) {
-	db, erasures := w.db, int64(0)
+	db, newest := w.db, int64(0)
 	_, err = db.run(uninterrupted{}, false, func(tx *tx) error {
-		erasures = tx.Int(`SELECT erasing FROM chatkeep`)
+		newest = tx.Int(`SELECT erasing FROM chatkeep`)
 		return nil
 	})
-	if err != nil || erasures == 0 {
+	if err != nil || newest == 0 {
 		return err == nil, err
 	}
 	if more, err := w.write(w.wipeTables); more || err != nil {
@@ -130,12 +132,12 @@ func (w *wiper) step() (done bool, err error) {
 	if err := db.readers.withoutLongReads(db.conn.Reclaim); err != nil {
 		return false, AsError(err)
 	}
-	_, err = w.write(func(tx *tx) bool {
+	more, err := w.write(func(tx *tx) bool {
 		tx.rescheduled = true
-		tx.Exec(`UPDATE chatkeep SET erasing = 0 WHERE erasing = ?`, erasures) // unless more was erased meanwhile
-		return false
+		tx.Exec(`UPDATE chatkeep SET erasing = 0 WHERE erasing = ?`, newest) // unless another process has erased more
+		return tx.erasurePending()
 	})
-	return false, err
+	return !more && err == nil, err
 }
 
 // finishErasures finishes every erasure: its text leaves the tables, the log and the free pages.

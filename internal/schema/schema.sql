@@ -10,7 +10,7 @@ CREATE TABLE chatkeep (
   restarted INTEGER NOT NULL DEFAULT 0, -- it takes the place of a store that was closed
   indexed   INTEGER NOT NULL DEFAULT 0, -- messages up to this seq are in the search index
   recipe    TEXT NOT NULL DEFAULT '', -- how their text was prepared
-  erasing   INTEGER NOT NULL DEFAULT 0, -- counts the erasures whose text may still be on the disk
+  erasing   INTEGER NOT NULL DEFAULT 0, -- 0 unless erased text may still be on the disk; each erasure raises it
   history   TEXT NOT NULL DEFAULT '', -- on a hub that has replaced a wiped one: the first hub's identity
   recount   INTEGER NOT NULL DEFAULT 0, -- sessions up to this key still have an older release's previews and counts
   key_id    TEXT NOT NULL DEFAULT '', -- set on the hub of an encrypted account, which has no sessions

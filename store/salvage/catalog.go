@@ -172,7 +172,7 @@ func (c *catalog) identify() (names []sessionName) {
 }
 
 // mayHidePurges reports whether rows without a session may be those of a purge that was cut short. Such a purge
-// has taken the session from its table and its index, listed it in purging, and counted itself in erasing.
+// has taken the session from its table and its index, listed it in purging, and raised erasing.
 func (c *catalog) mayHidePurges() bool {
 	allListed := c.purging.Whole && !c.logDamaged
 	nonePending := c.state.Has("erasing") && c.state.Int("erasing") == 0
