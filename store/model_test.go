@@ -67,7 +67,7 @@ func TestAllThatWasWrittenStaysReadableAndResendingChangesNothing(t *testing.T) 
 			"replace": m.replace, "restore": m.restore, "undo": m.undo, "revise": m.revise, "remove": m.remove,
 			"redact": m.redact, "amend": m.amend, "stream": m.stream, "tidy": m.tidy, "label": m.label, "use tools": m.useTools,
 			"roll back":   m.rollBack,
-			"delete many": m.deleteMany, "undo a deletion": m.undoDeletion,
+			"delete many": m.deleteMany, "undo a deletion": m.undoDeletion, "empty the trash": m.emptyTrash, "search": m.search,
 		})
 	})
 }
@@ -563,6 +563,17 @@ func (m *model) tidy(t *rapid.T) {
 		}
 	}
 }
+
+func (m *model) emptyTrash(t *rapid.T) {
+	before := len(m.chats)
+	maps.DeleteFunc(m.chats, func(_ string, c *chat) bool { return c.trashed })
+	if reply := m.send(t, "DELETE /api/trash", nil); reply["purged"] != float64(before-len(m.chats)) {
+		t.Fatalf("emptying the trash answered %v, want %d purged", reply, before-len(m.chats))
+	}
+}
+
+// search also fills the index, so that the writes after it must keep that right.
+func (m *model) search(*rapid.T) { m.MustFindAll("w") }
 
 func (m *model) deleteMany(t *rapid.T) {
 	chosen := slices.DeleteFunc(slices.Sorted(maps.Keys(m.chats)), func(string) bool { return rapid.Bool().Draw(t, "spared") })

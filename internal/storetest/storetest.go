@@ -84,6 +84,28 @@ func (s *Store) MustBeSound() {
 	}
 }
 
+// MustFindAll fails the test unless a search for a prefix finds just the messages with a word that starts so.
+func (s *Store) MustFindAll(prefix string) {
+	s.t.Helper()
+	var got, want []string
+	for _, hit := range Must(s.Search(store.SearchOptions{Query: prefix + "*", Limit: store.MaxLimit})).Results {
+		if hit.MessageID != "" {
+			got = append(got, hit.SessionID+" "+hit.MessageID)
+		}
+	}
+	for _, id := range s.Texts(`SELECT id FROM sessions WHERE deleted_at IS NULL`) {
+		for _, m := range s.Read(id, store.ReadOptions{All: true}) {
+			if strings.Contains(" "+m.Text(), " "+prefix) {
+				want = append(want, id+" "+m.ID)
+			}
+		}
+	}
+	slices.Sort(got)
+	if slices.Sort(want); !slices.Equal(got, want) {
+		s.t.Fatalf("a search for %s* finds %q, want %q", prefix, got, want)
+	}
+}
+
 // RestartIDs has the store make the same ids again, as for a write that is tried again after a rollback.
 func (s *Store) RestartIDs() { s.ids = 0 }
 

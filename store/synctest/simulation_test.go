@@ -43,6 +43,8 @@ func simulate(t *testing.T, encrypted bool) {
 				w.step()
 				if d := w.devices[1]; i%2 == 0 {
 					d.MustBeFollowable(sessions[0])
+				} else if i%6 == 1 { // which fills its index, so that merges must keep that right
+					w.devices[2].MustFindAll("w")
 				}
 			}
 			w.finish()

@@ -209,7 +209,10 @@ func (w *world) tidy(d *device, session string) {
 		_ = d.Purge(session) // it may not be in the trash
 		w.purgedOn(d)
 	case "empty":
-		must(d.EmptyTrash(store.Scope{}))
+		// Some are abandoned, so that syncs and crashes meet an erasure that is under way.
+		e := d.EmptyTrashInSteps(store.Scope{}, "", nil)
+		for steps := 0; !must(e.Step()) && (w.n%2 == 0 || steps < w.n%7); steps++ {
+		}
 		w.purgedOn(d)
 	case "expire":
 		policy := store.Policy{Trash: pick(w, []time.Duration{0, 0, 10 * time.Second})}
