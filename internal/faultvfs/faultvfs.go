@@ -104,6 +104,7 @@ type engine interface {
 	sqlite.Conn
 	sqlite.Checkpointer
 	sqlite.Rebuilder
+	sqlite.Shrinker
 }
 
 type conn struct {

@@ -50,7 +50,7 @@ func Open() (sqlite.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		return private{conn, conn.(sqlite.Rebuilder), conn.(sqlite.Encrypter)}, nil
+		return private{conn, conn.(sqlite.Rebuilder), conn.(sqlite.Shrinker), conn.(sqlite.Encrypter)}, nil
 	}
 	return native.AdoptWithBallast(db, true, lent.Reserve)
 }
@@ -59,6 +59,7 @@ func Open() (sqlite.Conn, error) {
 type private struct {
 	sqlite.Conn
 	sqlite.Rebuilder
+	sqlite.Shrinker
 	sqlite.Encrypter
 }
 
