@@ -1,6 +1,7 @@
 package store
 
 import (
+	"github.com/chatkeep/chatkeep/internal/build"
 	"github.com/chatkeep/chatkeep/internal/chat"
 	"github.com/chatkeep/chatkeep/internal/schema"
 	"github.com/chatkeep/chatkeep/internal/streams"
@@ -62,7 +63,17 @@ func (s *Store) Erase(o EraseOptions) error {
 }
 
 // Restart opens a closed store again, empty and with a new identity. It leaves an open one alone.
+// It first finishes the erasure, and fails if it cannot, since a new row could keep erased text in the page that it takes.
 func (s *Store) Restart() (Info, error) {
+	if build.Full { // a browser's store has no other process to hold that up, and finishes it on opening
+		info, err := s.Info()
+		if info.Closed {
+			_, err = s.FinishErasure()
+		}
+		if err != nil {
+			return Info{}, err
+		}
+	}
 	return callEvenIfErased(s, writing, func(tx *tx) (Info, error) {
 		if tx.state().closed {
 			tx.Exec(`UPDATE chatkeep SET closed = 0`)

@@ -1,11 +1,15 @@
 package store_test
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/chatkeep/chatkeep/internal/faultvfs"
 	"github.com/chatkeep/chatkeep/internal/storetest"
 	"github.com/chatkeep/chatkeep/store"
 )
@@ -49,4 +53,28 @@ func TestChangesNameEverySessionThatWasWrittenOrPurged(t *testing.T) {
 	equal(t, changes.Sessions, []string{"appended", "purged", "renamed"})
 	equal(t, must(s.Changes(changes.Position)).Sessions, []string{})
 	equal(t, must(s.Changes(changes.Position+1)).All, true)
+}
+
+// Dropped pages are not wiped, and a row that took one over would keep the end of its old text.
+func TestNoWriteTakesOverThePagesOfAnErasedStore(t *testing.T) {
+	disk := new(faultvfs.Disk)
+	conn := &meddled{Conn: must(disk.Connect())}
+	s := storetest.On(t, conn, "id")
+	fill := func(word string, messages int) {
+		s.Chat("s", "")
+		for i := range messages {
+			text := strings.Repeat(word+" ", (4300+i*37%900)/(len(word)+1))
+			must(s.Append("s", []json.RawMessage{store.Text("user", text)}, store.AppendOptions{}))
+		}
+	}
+	fill(secret, 100)
+	conn.isBusy = true
+	must(0, s.Erase(store.EraseOptions{Confirm: true}))
+	equal(t, conn.order[:1], "R") // since other calls run between the steps that shrink
+	_, err := s.Restart()
+	equal(t, errors.Is(err, store.ErrUnavailable), true)
+	conn.isBusy = false
+	must(s.Restart())
+	fill("plain", 150)
+	equal(t, bytes.Contains(disk.Bytes(), []byte(secret)), false)
 }

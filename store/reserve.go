@@ -69,5 +69,6 @@ func (db *database) dropIndex() error {
 
 // discard runs drop, whose tables leave the disk only when the erasure that the caller notes is finished.
 func (tx *tx) discard(drop func()) {
+	tx.discarded = true
 	sqltx.Must(tx.Conn.Discard(drop))
 }

@@ -109,6 +109,9 @@ func (s *Store) runOnMain(write bool, fn func(*tx) error) error {
 	if ErrStorageFull.Is(err) && tx.purpose != storing {
 		tx, err = s.retryOnFullDisk(fn)
 	}
+	if build.Full && err == nil && tx.discarded { // the browser's first module has one goroutine
+		_ = s.readers.withoutLongReads(s.conn.Reclaim) // before the steps below let other calls in
+	}
 	if err == nil && tx.erased && !tx.wipesLater {
 		_ = s.finishErasures() // the erasure is committed; Tend tries again until it has left the disk
 	}

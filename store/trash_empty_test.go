@@ -127,15 +127,25 @@ func TestAnEmptyingEndsAndLeavesNoTextThoughAWriteFollowsEachStep(t *testing.T) 
 	}
 }
 
-// meddled is a connection on which a test can act at two points of an erasure.
+// meddled is a connection on which a test can interfere with an erasure.
 type meddled struct {
 	sqlite.Conn
-	// afterReclaim runs once. isFull has one write find the disk full.
-	afterReclaim func()
-	isFull       bool
+	// afterReclaim runs once. isFull has one write find the disk full, and isBusy has every Reclaim fail.
+	afterReclaim   func()
+	isFull, isBusy bool
+	// order has an S for each Shrink and an R for each Reclaim.
+	order string
+}
+
+func (c *meddled) Shrink(pages int) bool {
+	c.order += "S"
+	return c.Conn.(sqlite.Shrinker).Shrink(pages)
 }
 
 func (c *meddled) Reclaim() error {
+	if c.order += "R"; c.isBusy {
+		return sqlite.ErrBusy
+	}
 	err := c.Conn.Reclaim()
 	if run := c.afterReclaim; run != nil {
 		c.afterReclaim = nil

@@ -25,6 +25,8 @@ type tx struct {
 	erased bool
 	// wipesLater says that the caller sees to that itself.
 	wipesLater bool
+	// discarded says that pages were freed without being wiped, so that no other write may take them.
+	discarded bool
 
 	// limits is nil unless the caller has some. quotaChecked says that each change was held to the quota beforehand.
 	limits       *Limits

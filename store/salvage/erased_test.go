@@ -95,7 +95,7 @@ func TestAPurgeThatWasCutShortStaysPurgedWhicheverPagesAreLost(t *testing.T) {
 func TestTheFreePagesOfAClosedAccountAreNeverRead(t *testing.T) {
 	s, conn := erasing(t, func(s *storetest.Store) { must(0, s.Erase(store.EraseOptions{Confirm: true})) })
 	conn.revived = true
-	must(s.Restart())
+	must(0, s.SQL(`UPDATE chatkeep SET closed = 0`)) // release 0.1.0 restarted a store whose erasure was unfinished
 	s.Chat("new", "e")
 	data := s.checkpointed()
 	f := &sample{data: data, owners: s.Owners(data)}
