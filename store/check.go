@@ -71,16 +71,19 @@ func (c *checker) try(what string, check func()) {
 	}
 }
 
-// isDamage tells damage from a failure that may pass. A missing table gives SQLite's general error, so only
-// the words can tell.
+// isDamage tells damage from a failure that may pass. When FTS5's own tables are missing or its settings are
+// garbled, it gives SQLite's general error, so only the words can tell.
 func isDamage(err error) bool {
-	return ErrCorrupt.Is(AsError(err)) || strings.Contains(err.Error(), "no such ")
+	text := err.Error()
+	return ErrCorrupt.Is(AsError(err)) ||
+		strings.Contains(text, "invalid fts5 file format") || strings.Contains(text, "no such ") || strings.Contains(text, "vtable constructor")
 }
 
 func (c *checker) file() {
 	if c.erasurePending() {
 		c.report("an erasure is unfinished, so erased text may still be in the file; upkeep, or any command that writes, finishes it")
 	}
+	c.index().Refresh()
 	for _, found := range c.Texts(`PRAGMA quick_check`) {
 		for line := range strings.SplitSeq(found, "\n") {
 			if line != "ok" && !strings.HasPrefix(line, "***") { // which only names the database

@@ -100,7 +100,7 @@ func TestReindexingMendsAZeroedPageOfAnyIndex(t *testing.T) {
 	t.Parallel()
 	f := newSoundFile(t)
 	s, _ := f.open(t, func([]byte) {})
-	names := s.Texts(`SELECT name FROM sqlite_schema WHERE type = 'index' OR name GLOB '*_index_*' AND rootpage > 0`)
+	names := s.Texts(`SELECT name FROM sqlite_schema WHERE type = 'index' OR (name GLOB '*_index_*' OR name GLOB 'search_*') AND rootpage > 0`)
 	for _, name := range append(names, "pointer map") {
 		pages := f.pagesOf(named(name))
 		if soak() == 1 { // the root, the page next to the roots, which a new table would move, and the last
@@ -119,16 +119,20 @@ func TestReindexingMendsGarbledTablesOfTheSearchIndex(t *testing.T) {
 	t.Parallel()
 	f := newSoundFile(t)
 	for _, damage := range []string{
-		`UPDATE search_blocks SET docs = randomblob(length(docs))`,
-		`UPDATE search_blocks SET places = randomblob(length(places))`,
-		`DELETE FROM search_blocks`,
-		`UPDATE search_blocks SET term = term || 'z'`,
-		`UPDATE search_blocks SET more = 1`,
-		`DELETE FROM search_catalog`,
-		`UPDATE search_catalog SET parts = x'ffffffff'`,
-		`DROP TABLE search_blocks`,
-		`DROP TABLE search_catalog`,
-		`DROP TABLE search_erased`,
+		`UPDATE message_index_1_data SET block = randomblob(length(block))`,
+		`DELETE FROM message_index_1_data`,
+		`UPDATE message_index_1_idx SET pgno = pgno + 1000`,
+		`DELETE FROM message_index_1_config`,
+		`UPDATE title_index_1_config SET v = 99`,
+		`DROP TABLE message_index_1_data`,
+		`DROP TABLE message_index_1_idx`,
+		`DROP TABLE title_index_1_config`,
+		`DROP TABLE search_parts`,
+		`DELETE FROM search_parts`,
+		`UPDATE search_parts SET documents = 0`,
+		`UPDATE search_parts SET kind = kind + 7`,
+		`DROP TABLE title_index_1`,
+		`DROP TABLE title_index_1_terms`,
 	} {
 		t.Run(damage, func(t *testing.T) {
 			s, path := f.open(t, func([]byte) {})
@@ -140,14 +144,14 @@ func TestReindexingMendsGarbledTablesOfTheSearchIndex(t *testing.T) {
 
 func TestReindexingFollowsNoPointerFromAnIndexIntoTheMessages(t *testing.T) {
 	f := newSoundFile(t)
-	index, messages := f.pagesOf(named("search_blocks"))[0], f.pagesOf(named("messages"))[0]
+	index, messages := f.pagesOf(named("message_index_1_data"))[0], f.pagesOf(named("messages"))[0]
 	s, path := f.open(t, func(file []byte) { copy(storetest.Page(file, index), storetest.Page(file, messages)) })
 	f.mends(t, s, path)
 }
 
 func TestReindexingFinishesAnErasureThatADamagedIndexHeldUp(t *testing.T) {
 	f := newSoundFile(t)
-	s, path := f.open(t, zeroing(f.pagesOf(named("search_blocks_by_term"))[0]))
+	s, path := f.open(t, zeroing(f.pagesOf(named("message_index_1_idx"))[0]))
 	must(s.DeleteSession("s7"))
 	must(0, s.Purge("s7"))
 	equal(t, onDisk(path, secret), true)
@@ -182,7 +186,7 @@ func TestARebuildThatFailsOrLosesPowerLosesNothingAndCanBeRepeated(t *testing.T)
 	must(0, try(func(r *trial) {
 		s := mount(r, base, "id")
 		before, s.Damaged = visible(s), true
-		must(0, s.SQL(`UPDATE search_blocks SET docs = x'ffffffff'`))
+		must(0, s.SQL(`UPDATE message_index_1_data SET block = x'ffffffff'`))
 	}))
 	mended := func(what string, s *storetest.Store) {
 		if err := s.Reindex(); err != nil || visible(s) != before || hitCount(s, "a") != 1 {
@@ -214,7 +218,8 @@ func TestARebuildThatFailsOrLosesPowerLosesNothingAndCanBeRepeated(t *testing.T)
 func TestARebuildOnAFullDiskChangesNothingAndKeepsTheReserve(t *testing.T) {
 	disk := crowded(t)
 	s := mount(t, disk, "id")
-	must(0, s.SQL(`UPDATE search_blocks SET docs = x'ffffffff' WHERE id = 10`))
+	must(0, s.SQL(`UPDATE message_index_1_config SET v = 99`))
+	must(0, s.SQL(`UPDATE message_index_1_data SET block = x'ffffffff' WHERE id = 10`))
 	must(0, s.SQL(`PRAGMA wal_checkpoint(TRUNCATE)`))
 	before, size := exportOf(s), len(disk.Bytes())
 	disk.Capacity = disk.Used()

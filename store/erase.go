@@ -29,6 +29,7 @@ func (tx *tx) noteErasure() {
 // eraseSession carries out a purge or an expiry. It leaves the rows to a [wiper].
 func (tx *tx) eraseSession(s *transcript.Session) {
 	tx.noteErasure()
+	tx.index().Retitle(s.Key, s.Saved.Title, "")
 	tx.Exec(`INSERT INTO purging (session) VALUES (?)`, s.Key)
 	tx.Exec(`DELETE FROM clients WHERE session = ?`, s.Key)
 	tx.unlabel(s)
@@ -47,21 +48,16 @@ func (tx *tx) eraseRows(s *transcript.Session, seqs []int64) {
 	slices.Sort(seqs)
 	for batch := range slices.Chunk(seqs, limits.WipeRows) {
 		tx.Exec(`DELETE FROM changes WHERE session_id = ?2 AND message`+amongSeqs, sqltx.Numbers(batch), s.ID)
-		tx.deleteRows(batch, len(batch) < len(seqs))
+		tx.deleteRows(batch)
 	}
 	tx.Exec(`DELETE FROM purging WHERE session = ?`, s.Key)
 }
 
 const amongSeqs = ` IN (SELECT value FROM json_each(?1))`
 
-// deleteRows is the only code that deletes messages. Their seqs rise. If they are many, or the caller says that
-// they go in bulk, their words leave the search index in later steps.
-func (tx *tx) deleteRows(seqs []int64, inBulk bool) {
-	if inBulk || len(seqs) > limits.FewUnindexed {
-		tx.index().Forget(seqs)
-	} else {
-		tx.index().Remove(seqs...)
-	}
+// deleteRows is the only code that deletes messages. Their seqs rise.
+func (tx *tx) deleteRows(seqs []int64) {
+	tx.index().Remove(seqs...)
 	list := sqltx.Numbers(seqs)
 	tx.withChunksReleased(seqs, func() {
 		tx.Exec(`DELETE FROM revisions WHERE message`+amongSeqs, list)

@@ -17,7 +17,8 @@ import (
 )
 
 // A scribe writes at random, and marks every word with the session or the message that it belongs to.
-// A word has its mark at both ends: so that it shows if only the start or the end of a word is kept.
+// A word has its mark at both ends: the search index keeps the ends of words in its leaves, and their
+// starts in the keys above those.
 type scribe struct {
 	*storetest.Store
 	t      *testing.T
@@ -206,7 +207,7 @@ func (w *scribe) scanFiles(step int) {
 	}
 }
 
-// findAll searches for every message and title. Erasing renames the index's blocks, which must still lead to every word.
+// findAll searches for every message and title. Erasing rewrites the index's parts, which must still lead to every word.
 func (w *scribe) findAll() {
 	equal(w.t, w.Texts(`PRAGMA integrity_check`), []string{"ok"})
 	for id, mids := range w.messages {

@@ -28,7 +28,7 @@ func setLimit(t *testing.T, limit *int, value int) {
 func countOf(s *storetest.Store, sql string) int { return must(strconv.Atoi(s.Texts(sql)[0])) }
 
 func partCount(s *storetest.Store) int {
-	return countOf(s, `SELECT count(DISTINCT part) FROM search_blocks`)
+	return countOf(s, `SELECT count(*) FROM search_parts`)
 }
 
 var (
@@ -113,12 +113,9 @@ func answersOfAHistory(t *testing.T, seed uint64) (answers []string, parts int) 
 func TestAnswersDoNotDependOnHowTheIndexIsCut(t *testing.T) {
 	for seed := range uint64(soak()) {
 		want, few := answersOfAHistory(t, seed)
-		for _, sizes := range [][3]int{{16, 10, 0}, {300, 60, 100}, {4000, 300, 2}} {
-			t.Run(fmt.Sprint(seed, sizes), func(t *testing.T) {
-				setLimit(t, &limits.IndexPartBytes, sizes[0])
-				setLimit(t, &limits.IndexBlockBytes, sizes[1])
-				setLimit(t, &limits.FewUnindexed, sizes[2])
-				setLimit(t, &limits.PartBytes, 40)
+		for _, size := range []int{600, 4000} {
+			t.Run(fmt.Sprint(seed, size), func(t *testing.T) {
+				setLimit(t, &limits.IndexPartBytes, size)
 				got, many := answersOfAHistory(t, seed)
 				for i := range want {
 					equal(t, got[i], want[i])
@@ -131,18 +128,14 @@ func TestAnswersDoNotDependOnHowTheIndexIsCut(t *testing.T) {
 	}
 }
 
-func TestErasedTextLeavesAnIndexOfManyPartsThatAreSwept(t *testing.T) {
+func TestErasedTextLeavesAnIndexOfManyParts(t *testing.T) {
 	setLimit(t, &limits.IndexPartBytes, 4000)
-	setLimit(t, &limits.IndexBlockBytes, 200)
-	setLimit(t, &limits.FewUnindexed, 0)
 	setLimit(t, &limits.WipeRows, 64)
 	eraseAndScan(t, 99, 260)
 }
 
 func TestAnErasureFromManyPartsIsFinishedWhereverTheDiskFailsOrLosesPower(t *testing.T) {
-	setLimit(t, &limits.IndexPartBytes, 30)
-	setLimit(t, &limits.IndexBlockBytes, 20)
-	setLimit(t, &limits.FewUnindexed, 0)
+	setLimit(t, &limits.IndexPartBytes, 2000)
 	setLimit(t, &limits.WipeRows, 16)
 	base := history(t)
 	for _, w := range []write{
@@ -162,19 +155,22 @@ func TestAnErasureFromManyPartsIsFinishedWhereverTheDiskFailsOrLosesPower(t *tes
 }
 
 func TestAPurgeRewritesOnlyThePartsThatHeldTheChat(t *testing.T) {
-	setLimit(t, &limits.IndexPartBytes, 8000)
+	setLimit(t, &limits.IndexPartBytes, 40_000)
 	s, random := mount(t, new(faultvfs.Disk), "id"), rand.New(rand.NewPCG(1, 2))
 	for i := range 40 {
 		var messages []json.RawMessage
-		for range cmp.Or(map[int]int{20: 120}[i], 30) { // few rows leave word by word, and many by a sweep
+		for range cmp.Or(map[int]int{20: 120}[i], 30) {
 			messages = append(messages, prose(random, "heron", 100))
 		}
 		s.Chat(fmt.Sprint("s", i), "")
 		must(s.Append(fmt.Sprint("s", i), messages, store.AppendOptions{}))
 	}
 	hitCount(s, "heron")
-	contents := func() []string {
-		return s.Texts(`SELECT part || group_concat(hex(docs) ORDER BY term) FROM search_blocks GROUP BY part`)
+	contents := func() (parts []string) {
+		for _, table := range s.Texts(`SELECT name FROM sqlite_schema WHERE name GLOB 'message_index_*_data'`) {
+			parts = append(parts, s.Texts(`SELECT group_concat(hex(block)) FROM `+table)...)
+		}
+		return parts
 	}
 	for _, id := range []string{"s10", "s20"} {
 		before, indexed := contents(), countOf(s, `SELECT indexed FROM chatkeep`)
@@ -189,8 +185,22 @@ func TestAPurgeRewritesOnlyThePartsThatHeldTheChat(t *testing.T) {
 	}
 }
 
-func TestAVeryLongMessageIsFoundAcrossItsStretchesAndErasedFromAll(t *testing.T) {
-	setLimit(t, &limits.LongDocumentBytes, 40_000)
+func TestPartsThatErasuresLeaveSmallAreJoined(t *testing.T) {
+	setLimit(t, &limits.IndexPartBytes, 4000)
+	s := storetest.New(t)
+	for i := range 10 {
+		s.Chat(fmt.Sprint("kept", i), "heron")
+		s.Chat(fmt.Sprint("gone", i), "a b c d e f g h i j k l m n o")
+		must(s.DeleteSession(fmt.Sprint("gone", i)))
+	}
+	before := []int{hitCount(s, "heron"), partCount(s)}
+	must(s.EmptyTrash(store.Scope{}))
+	equal(t, [][]int{before, {hitCount(s, "heron"), partCount(s)}}, [][]int{{10, 10}, {10, 1}})
+	s.MustBeSound()
+}
+
+func TestAVeryLongMessageIsFoundInAllItsColumnsAndErased(t *testing.T) {
+	setLimit(t, &limits.IndexColumnBytes, 40_000)
 	var words []string
 	for i := range 20_000 {
 		words = append(words, fmt.Sprint("w", i))
@@ -201,16 +211,12 @@ func TestAVeryLongMessageIsFoundAcrossItsStretchesAndErasedFromAll(t *testing.T)
 	}
 	say(s, "long", strings.Join(words, " "))
 	must(s.Append("other", turns("short=w0"), store.AppendOptions{}))
-	for from := 0; from < len(words); from += 250 { // so that some phrase spans each cut
-		equal(t, found(s, `"`+strings.Join(words[from:min(from+251, len(words))], " ")+`"`), "long")
-	}
 	equal(t, []string{found(s, "w0 w19999"), found(s, "w0 -w19999")}, []string{"long", "short"})
 	must(s.Revise("s", "long", store.Text("user", "w0 w19999"), store.ReviseOptions{}))
 	equal(t, []string{found(s, "w0 w19999"), found(s, "w500")}, []string{"long", ""})
 	must(s.Revise("s", "long", store.Text("user", strings.Join(words, " ")), store.ReviseOptions{}))
 	equal(t, found(s, "w500"), "long")
 	s.MustBeSound()
-	setLimit(t, &limits.FewUnindexed, 0)
 	must(s.DeleteSession("s"))
 	must(0, s.Purge("s"))
 	equal(t, []any{strings.Contains(s.Dump(), "w1"), found(s, "w0")}, []any{false, "short"})

@@ -108,7 +108,7 @@ func (tx *tx) updateRow(c transcript.RowChange) {
 		}
 		return
 	}
-	tx.index().Replace(m.Seq, c.Bodies[len(c.Bodies)-1].Body)
+	tx.index().Replace(m.Seq, c.Bodies[len(c.Bodies)-1].Body, tx.erased)
 	if c.Was.Progress.Open() {
 		tx.dropDraftLog(m.Seq)
 	}

@@ -32,9 +32,11 @@ func (r *recorder) Query(sql string, args []any, each func(sqlite.Row)) error {
 // with the history, or that build an index for the occasion.
 func scans(conn sqlite.Conn, sql string, args int) (found []string) {
 	bounded := regexp.MustCompile(`^SCAN (` + strings.Join([]string{
-		`CONSTANT ROW`, `page`, `tail`, `(json_each|j|p) .*`, `\(subquery-\d+\)`, // what the statement itself makes
+		`CONSTANT ROW`, `page`, `tail`, `(json_each|j) .*`, `\(subquery-\d+\)`, // what the statement itself makes
 		`chatkeep`, `purging`, `drafts`, `draft_patches`, `streams`, // one row, or what is under way
-		`search_catalog`, `search_times`, // one row, and a row for 256 messages
+		`search_parts`, `search_times`, // a row for thousands of messages, and for 256
+		`\w+_places VIRTUAL TABLE INDEX 25[79]:.*`,                            // one word's places
+		`\w+ VIRTUAL TABLE INDEX \d+:M.*`,                                     // a full-text match
 		`\w+ USING (COVERING )?INDEX sessions_(maybe_empty|detached|trashed)`, // only the candidates
 	}, "|") + `)$`)
 	oldestFew := strings.Contains(sql, "FROM receipts ORDER BY seq LIMIT")
@@ -68,7 +70,8 @@ func TestHotRoutesScanNoTableAndAreCompiledOnce(t *testing.T) {
 		return string(res.Body)
 	}
 	member := func(reply, key string) string { return rawjson.Unquote(rawjson.Member(reply, key)) }
-	call("GET /api/sessions/search?q=word", "")
+	call("POST /api/import", `{"id":"first","title":"x","source":"cli","started_at":1,"messages":[{"role":"user","content":"x"}]}`)
+	call("GET /api/sessions/search?q=word", "") // which makes the index's first parts
 	clear(r.statements)
 	for statement := range db.Stmts() {
 		statement.Status(sqlite3.STMTSTATUS_REPREPARE, true) // making the schema had them compiled again

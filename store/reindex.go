@@ -51,6 +51,7 @@ func (s *Store) dropDamagedPages() error {
 	}
 	sound := false
 	_, err := s.run(s.ctx, false, func(tx *tx) error {
+		tx.index().Refresh()
 		sound = tx.Texts(`PRAGMA integrity_check(1)`)[0] == "ok"
 		return nil
 	})

@@ -199,7 +199,7 @@ func TestAPurgeInStepsIsNeverSeenHalfDone(t *testing.T) {
 				equal(t, len(s.Read("large", store.ReadOptions{All: true})), whole.StoredCount)
 				return
 			}
-			unfinished += len(s.Texts(`SELECT session FROM purging UNION ALL SELECT part FROM search_erased LIMIT 1`))
+			unfinished += len(s.Texts(`SELECT session FROM purging UNION ALL SELECT id FROM search_parts WHERE erased LIMIT 1`))
 			equal(t, visible(s), visible(mount(r, killed[len(killed)-1].Copy(), "last")))
 			capacity := disk.Capacity
 			disk.Capacity = 0

@@ -207,7 +207,7 @@ func TestARevisionThatKeepsTheTextLeavesTheIndexAlone(t *testing.T) {
 	s := storetest.New(t)
 	s.Chat("s", "a=heron")
 	equal(t, found(s, "heron"), "a")
-	index := func() []string { return s.Texts(`SELECT hex(docs) FROM search_blocks`) }
+	index := func() []string { return s.Texts(`SELECT hex(block) FROM message_index_1_data`) }
 	before := index()
 	must(s.Revise("s", "a", json.RawMessage(`{"role":"user","content":"heron","metadata":{"vote":1}}`), store.ReviseOptions{}))
 	equal(t, index(), before)
@@ -223,11 +223,10 @@ func TestTheEndOfAVeryLongMessageIsFound(t *testing.T) {
 
 func TestADamagedIndexIsNoticedAndRebuilt(t *testing.T) {
 	for _, damage := range []string{
-		`UPDATE search_blocks SET docs = zeroblob(length(docs))`,
-		`UPDATE search_blocks SET places = zeroblob(length(places))`,
-		`DELETE FROM search_blocks`,
-		`UPDATE search_catalog SET parts = x'0000000000'`,
-		`UPDATE sessions SET title = CAST('stray' AS BLOB)`,
+		`UPDATE message_index_1_data SET block = zeroblob(length(block)) WHERE id > 10`,
+		`DELETE FROM message_index_1_data WHERE id > 10`,
+		`INSERT INTO message_index_1 (message_index_1) VALUES ('delete-all')`,
+		`INSERT INTO title_index_1 (rowid, t0) VALUES (1, 'stray')`,
 	} {
 		s := storetest.New(t)
 		s.Chat("s", "a=heron")
@@ -244,8 +243,7 @@ func TestADamagedIndexIsNoticedAndRebuilt(t *testing.T) {
 func TestAnIndexFromAnotherReleaseIsRebuiltBeforeItIsTrusted(t *testing.T) {
 	s := storetest.New(t)
 	s.Chat("s", "a=heron")
-	equal(t, found(s, "heron"), "a")
-	must(0, s.SQL(`UPDATE search_blocks SET docs = CAST(replace(docs, 'heron', 'noreh') AS BLOB)`))
+	must(0, s.SQL(`INSERT INTO message_index_1 (rowid, t0) VALUES (2, 'noreh')`))
 	must(0, s.SQL(`UPDATE chatkeep SET indexed = 2, recipe = 'backwards'`))
 	for _, unwritable := range []string{"ON", "OFF"} {
 		must(0, s.SQL(`PRAGMA query_only = `+unwritable))

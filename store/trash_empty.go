@@ -88,9 +88,11 @@ func (e *Emptying) purgeBatch() (done bool, err error) {
 			}
 		}
 		rowsLeft, before := limits.WipeRows, next.Purged
-		for !next.allPurged && (rowsLeft > 0 || e.store.within != nil) {
-			rowsLeft -= next.purgeSome(tx, rowsLeft)
-		}
+		tx.index().BatchTitles(func() {
+			for !next.allPurged && (rowsLeft > 0 || e.store.within != nil) {
+				rowsLeft -= next.purgeSome(tx, rowsLeft)
+			}
+		})
 		if e.key != "" && (!repeated || next.Purged > before) {
 			w := rawjson.Begin(nil)
 			w.Int("purged", int64(next.Purged))
@@ -101,7 +103,7 @@ func (e *Emptying) purgeBatch() (done bool, err error) {
 		isSmall := e.wiper == nil && next.allPurged && rowsLeft > 0 && (!repeated || !tx.erasurePending())
 		if done = isSmall || e.store.within != nil; !done {
 			tx.wipesLater, tx.db.emptyingUntil = true, tx.clock.Micros+emptyingLease
-			next.hasRows, next.wiper.inBulk = true, true
+			next.hasRows = true
 		}
 		return next, nil
 	})

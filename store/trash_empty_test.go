@@ -94,7 +94,6 @@ func TestUpkeepFinishesAnEmptyingThatWasAbandoned(t *testing.T) {
 
 func TestAnEmptyingEndsAndLeavesNoTextThoughAWriteFollowsEachStep(t *testing.T) {
 	setLimit(t, &limits.IndexPartBytes, 4000)
-	setLimit(t, &limits.IndexBlockBytes, 200)
 	setLimit(t, &limits.WipeRows, 64)
 	for seed := range uint64(soak()) {
 		w := newScribe(t, seed)

@@ -15,7 +15,7 @@ const (
 	bytesPerRow    = 1 << 10
 	rowsPerChunk   = 256
 	rowsPerSession = 8
-	rowsPerPage    = 8 // of the search index, or of the file when it shrinks
+	rowsPerPage    = 8 // of the file when it shrinks
 )
 
 // wiper is one pass over all that is waiting to leave the disk.
@@ -24,8 +24,6 @@ type wiper struct {
 	// rows is the size of a step, which shrinks once the disk is found to be full.
 	rows int
 	full bool
-	// inBulk says that many more rows are likely to follow those of a step.
-	inBulk bool
 }
 
 func (db *database) newWiper() *wiper { return &wiper{db: db, rows: limits.WipeRows} }
@@ -46,11 +44,9 @@ func (w *wiper) wipeSessions(tx *tx) bool {
 	areAll := len(seqs) < w.rows && bytesLeft > 0
 	if seqs != nil {
 		slices.Sort(seqs)
-		w.inBulk = w.inBulk || !areAll
-		tx.deleteRows(seqs, w.inBulk || w.full)
+		tx.deleteRows(seqs)
 	}
 	if areAll {
-		tx.index().RemoveTitles(keys) // before another session can get one of the keys
 		for _, table := range []string{"compactions", "undo", "details", "purging"} {
 			tx.Exec(`DELETE FROM `+table+` WHERE session`+amongSeqs, list)
 		}
@@ -60,7 +56,7 @@ func (w *wiper) wipeSessions(tx *tx) bool {
 
 // wipeTables deletes some of whatever erasures have left in the tables, and reports whether there may be more.
 func (w *wiper) wipeTables(tx *tx) bool {
-	if w.wipeSessions(tx) || tx.state().keyID == "" && tx.index().Sweep(max(w.rows/rowsPerPage, 1)) {
+	if w.wipeSessions(tx) {
 		return true
 	}
 	// A small chunk is as likely as one of a megabyte, so these count by their size.
@@ -76,7 +72,10 @@ func (w *wiper) wipeTables(tx *tx) bool {
 	if tx.Wrote {
 		return true
 	}
-	// Other calls may add chunks and receipts between any two steps, so the step that takes the last must end the erasure.
+	if tx.state().keyID == "" && tx.index().Clean() {
+		return true
+	}
+	// Other calls may add chunks, receipts and old titles between any two steps, so the step that takes the last must end the erasure.
 	const anyArriving = `SELECT 1 FROM arriving LIMIT 1`
 	if tx.Int(anyArriving) != 0 { // a sync that still needs them asks again
 		tx.Exec(`DELETE FROM arriving WHERE rowid IN (SELECT rowid FROM arriving LIMIT +?)`, few)

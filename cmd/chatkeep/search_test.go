@@ -49,7 +49,7 @@ func TestCheckRebuildsTheIndexWhenAsked(t *testing.T) {
 	s.load(ended("a", liveRow))
 	s.gives("results.#", "1", "search", "still")
 	conn := storetest.Must(native.Open(filepath.Join(s.dir, "chatkeep", "chatkeep.db")))
-	if err := errors.Join(conn.Query(`DELETE FROM search_blocks`, nil, nil), conn.Close()); err != nil {
+	if err := errors.Join(conn.Query(`INSERT INTO message_index_1 (message_index_1) VALUES ('delete-all')`, nil, nil), conn.Close()); err != nil {
 		t.Fatal(err)
 	}
 	s.run(exitProblems, "check")

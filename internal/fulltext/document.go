@@ -14,8 +14,8 @@ import (
 // One yields a single text, such as a title.
 func One(text string) iter.Seq[string] { return func(yield func(string) bool) { yield(text) } }
 
-// AppendDocument appends text that the index splits into the tokens of texts, and that ends with a
-// space. Plain ASCII is copied as it is, since the index splits that as the scanner would.
+// AppendDocument appends text that [Tokenizer] splits into the tokens of texts, and that ends with a
+// space. Plain ASCII is copied as it is, since SQLite splits that as the scanner would.
 func AppendDocument(dst []byte, texts iter.Seq[string]) []byte {
 	start := len(dst)
 	for text := range texts {
@@ -61,7 +61,7 @@ func documentBytes(text string) int {
 }
 
 // plainASCIIEnd finds how much text after the space at start can be copied into a document as it is,
-// because the index would split it as the scanner does. It returns the space that ends that run, and how far it looked.
+// because SQLite would split it as the scanner does. It returns the space that ends that run, and how far it looked.
 func plainASCIIEnd(text string, start int) (end, examined int) {
 	spaced, i := start, start
 	for b := rawjson.Bytes(text); i+8 <= len(b) && i-spaced < minBase64-8; i += 8 {

@@ -106,7 +106,7 @@ func QueryOf(p Phrase) Query { return Query{all: [][]Phrase{{p}}} }
 // A word is not the same as its quotation, so that [Query.WithForms] leaves as many.
 func (q Query) Phrases() (list []Phrase) {
 	for _, p := range slices.Concat(q.all...) {
-		if !slices.ContainsFunc(list, func(known Phrase) bool { return known.IsWord == p.IsWord && known.Key() == p.Key() }) {
+		if !slices.ContainsFunc(list, func(known Phrase) bool { return known.IsWord == p.IsWord && known.Match() == p.Match() }) {
 			list = append(list, p)
 		}
 	}
@@ -121,21 +121,43 @@ func (q Query) HasAlternatives() bool {
 // Excluded returns the phrases that must not match.
 func (q Query) Excluded() []Phrase { return q.none }
 
-// Groups returns what must each match, by any one of its phrases.
-func (q Query) Groups() [][]Phrase { return q.all }
-
-// And returns the query with one more phrase that must match.
-func (q Query) And(p Phrase) Query { return Query{append(slices.Clip(q.all), []Phrase{p}), q.none} }
-
-// Key is the same for two phrases if they find the same.
-func (p Phrase) Key() string {
-	key := strings.Join(p.Tokens, " ")
+// Match returns the phrase in FTS5's syntax.
+func (p Phrase) Match() string {
+	match := `"` + strings.Join(p.Tokens, " ") + `"`
 	if p.Prefix {
-		return key + "*"
+		return match + "*"
 	} else if len(p.Forms) > 0 {
-		return key + "~"
+		return `(` + match + ` OR "` + strings.Join(p.Forms, `" OR "`) + `")`
 	}
-	return key
+	return match
+}
+
+// Match returns the query in FTS5's syntax. Tokens hold no quote, so nothing typed can change its shape.
+// A query of one phrase gives the same text as that phrase.
+func (q Query) Match() string {
+	join := func(terms []string, operator string) string {
+		slices.Sort(terms)
+		if terms = slices.Compact(terms); len(terms) == 1 {
+			return terms[0]
+		}
+		return "(" + strings.Join(terms, operator) + ")"
+	}
+	either := func(phrases []Phrase) string {
+		terms := make([]string, len(phrases))
+		for i, p := range phrases {
+			terms[i] = p.Match()
+		}
+		return join(terms, " OR ")
+	}
+	groups := make([]string, len(q.all))
+	for i, phrases := range q.all {
+		groups[i] = either(phrases)
+	}
+	match := join(groups, " AND ")
+	if q.none != nil {
+		match += " NOT " + either(q.none)
+	}
+	return match
 }
 
 // Matches reports whether a document with these texts matches, as the index would.

@@ -10,28 +10,6 @@ import (
 	"github.com/chatkeep/chatkeep/store/sqlite/native"
 )
 
-// inFTS5 writes a query for SQLite's FTS5, which these tests use as a second opinion.
-func inFTS5(q Query) string {
-	either := func(phrases []Phrase) string {
-		terms := make([]string, len(phrases))
-		for i, p := range phrases {
-			if terms[i] = `"` + strings.Join(p.Tokens, " ") + `"`; p.Prefix {
-				terms[i] += "*"
-			}
-		}
-		return "(" + strings.Join(terms, " OR ") + ")"
-	}
-	groups := make([]string, len(q.all))
-	for i, phrases := range q.all {
-		groups[i] = either(phrases)
-	}
-	match := "(" + strings.Join(groups, " AND ") + ")"
-	if q.none != nil {
-		match += " NOT " + either(q.none)
-	}
-	return match
-}
-
 func FuzzNoQueryIsASyntaxErrorAndTheIndexAgreesWithAScan(f *testing.F) {
 	f.Add(`C++ "two words"* OR 数据 -x`, "c++ two wordsmiths")
 	f.Add(`" AND ( * ^ NEAR ﷺ ŉ`, "and near ﷺ ŉ \x00 \xed\xa0\x80")
@@ -39,7 +17,7 @@ func FuzzNoQueryIsASyntaxErrorAndTheIndexAgreesWithAScan(f *testing.F) {
 	f.Add("plain", "A long stretch of Plain text, with C++ and C# and a;base64,QUJD 数 据 in it, "+strings.Repeat("aGVsbG8gV29ybGQh", 5)+" and more of it at the end")
 	conn, err := native.Open(native.Memory)
 	if err == nil {
-		err = conn.Query(`CREATE VIRTUAL TABLE t USING fts5(a, tokenize="ascii tokenchars '+#'")`, nil, nil)
+		err = conn.Query(`CREATE VIRTUAL TABLE t USING fts5(a, tokenize="`+Tokenizer+`")`, nil, nil)
 	}
 	if err == nil {
 		err = conn.Query(`CREATE VIRTUAL TABLE terms USING fts5vocab(t, instance)`, nil, nil)
@@ -49,7 +27,7 @@ func FuzzNoQueryIsASyntaxErrorAndTheIndexAgreesWithAScan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, typed, text string) {
 		q, document := Parse(typed), AppendDocument(nil, One(text))
-		if !utf8.Valid(document) || !utf8.ValidString(inFTS5(q)) {
+		if !utf8.Valid(document) || !utf8.ValidString(q.Match()) {
 			t.Fatal("a Durable Object cannot bind this")
 		}
 		var split []byte
@@ -68,10 +46,10 @@ func FuzzNoQueryIsASyntaxErrorAndTheIndexAgreesWithAScan(f *testing.F) {
 		}
 		indexed := false
 		if err == nil {
-			err = conn.Query(`SELECT 1 FROM t WHERE t MATCH ?`, []any{inFTS5(q)}, func(sqlite.Row) { indexed = true })
+			err = conn.Query(`SELECT 1 FROM t WHERE t MATCH ?`, []any{q.Match()}, func(sqlite.Row) { indexed = true })
 		}
 		if err != nil || indexed != q.Matches(One(text)) {
-			t.Fatalf("%s on %q: the index says %v, %v", inFTS5(q), document, indexed, err)
+			t.Fatalf("%s on %q: the index says %v, %v", q.Match(), document, indexed, err)
 		}
 		snippet, matches := q.Snippet(One(text))
 		end := 0

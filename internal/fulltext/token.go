@@ -1,4 +1,5 @@
-// Package fulltext prepares text for the search index, reads queries, and cuts snippets. All three share one tokenizer.
+// Package fulltext prepares text for SQLite's FTS5, reads queries, and cuts snippets. All three
+// share one tokenizer, written here and not in SQLite, so that every engine gives the same answers.
 package fulltext
 
 import (
@@ -16,7 +17,10 @@ import (
 // can only delete one if it is given the same tokens again, so an index of another recipe is rebuilt.
 // Raise the number with any change to which texts of a message are indexed, to the tokens of any text,
 // or to the way that they are stored.
-const Recipe = "5/" + unicode.Version + "/" + norm.Version
+const Recipe = "6/" + unicode.Version + "/" + norm.Version
+
+// Tokenizer is the FTS5 tokenizer that splits a prepared document.
+const Tokenizer = `ascii tokenchars '+#'`
 
 // phraseBreak is a token that no text gives. It keeps a phrase from matching across a break.
 const phraseBreak = "·"
@@ -261,12 +265,12 @@ func base64Run(text string, start int) int {
 	return 0
 }
 
-// Separates reports whether the index splits a document at a character.
+// Separates reports whether [Tokenizer] splits a document at a character.
 func Separates(r rune) bool {
 	return r < utf8.RuneSelf && asciiClass[r] == separator && r != '+' && r != '#'
 }
 
-// Lower folds a token of a document as the index does: in ASCII only.
+// Lower folds a token of a document as [Tokenizer] does: in ASCII only.
 func Lower(token string) string {
 	return strings.Map(func(r rune) rune {
 		if r < utf8.RuneSelf {

@@ -44,14 +44,10 @@ var WipeRows = 1024
 
 // The sizes of the search index.
 var (
-	// IndexPartBytes is the size of a part of a small index. A part of a large one may have eight times as much.
-	IndexPartBytes = 1 << 20
-	// IndexBlockBytes is the size at which a part's lists are cut into rows. Such a row fills a page.
-	IndexBlockBytes = 3950
-	// LongDocumentBytes is the size of a message's tokens past which it is indexed in stretches, and is not ranked.
-	LongDocumentBytes = 1_900_000
-	// FewUnindexed is how many erased rows leave the index word by word. For more, their parts are swept.
-	FewUnindexed = 100
+	// IndexPartBytes is how much text a part of a small index holds. A part of a large one may hold four times as much.
+	IndexPartBytes = 3 << 20
+	// IndexColumnBytes is under the 2 MB that a Durable Object binds in one value. A message with more tokens is not ranked.
+	IndexColumnBytes = 1_900_000
 )
 
 // The sizes of a search.
@@ -92,7 +88,7 @@ func Shrink(intN func(n int) int) (restore func()) {
 		{&FewErasures, 0, 1}, {&WipeRows, 1, 4}, {&TailRows, 1, 4}, {&RecountRows, 1, 4},
 		{&CommonMessages, 1, 20}, {&RankWindow, 1, 8}, {&Postings, 1, 8}, {&NarrowFilter, 1, 20},
 		{&DraftBytes, 1, 200}, {&SharedWrites, 1, 4}, {&SharedWriteBytes, 1, 200}, {&SnapshotBytes, 0, 200}, {&SpareRows, 0, 1},
-		{&IndexPartBytes, 16, 2000}, {&IndexBlockBytes, 10, 200}, {&FewUnindexed, 0, 3}, {&TrashBatch, 1, 3},
+		{&IndexPartBytes, 500, 4000}, {&TrashBatch, 1, 3},
 	} {
 		if usual[l.limit] = *l.limit; intN(3) > 0 {
 			*l.limit = l.least + intN(l.most-l.least+1)

@@ -27,7 +27,6 @@ var (
 func FitWorker() {
 	HeldBytes, RecordBytes, ItemBytes = 52<<20, 25<<20, 2<<20
 	IndexedBytes, ListItems = 8<<20, 20_000
-	IndexBlockBytes = 16_000 // a Worker is billed by the row
 }
 
 // Capped reports whether [FitWorker] has been called.

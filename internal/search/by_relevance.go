@@ -18,11 +18,6 @@ func (f *finder) byRelevance(at bookmark) iter.Seq[bookmark] {
 		}
 		wider, widened := f.withForms()
 		unranked, outdated := f.unranked(wider, at.top)
-		// The forms of a long word are beside it in the index, so reading them now costs little and may save a statement.
-		const longWord = 5
-		if phrases := wider.Phrases(); f.indexed > 0 && !slices.ContainsFunc(phrases, func(p fulltext.Phrase) bool { return len(p.Tokens[0]) < longWord }) {
-			f.messages.read(phrases)
-		}
 		for ; at.stage <= stageUnranked; at = (bookmark{last: start, stage: at.stage + 1, top: at.top}) {
 			var stage iter.Seq[candidate]
 			switch {
@@ -31,11 +26,9 @@ func (f *finder) byRelevance(at bookmark) iter.Seq[bookmark] {
 			case at.stage == stageUnranked:
 				stage = inOrder(unranked, at.last)
 			case f.indexed > 0 && at.stage == stageExact:
-				stage = f.ranked(f.matcher(f.query), f.query.Phrases(), &at)
+				stage = f.ranked(f.query.Match(), f.query.Phrases(), &at)
 			case f.indexed > 0 && widened:
-				others := f.matcher(wider)
-				others.except = f.messages.matcher(f.query)
-				stage = f.ranked(others, wider.Phrases(), &at)
+				stage = f.ranked("("+wider.Match()+") NOT ("+f.query.Match()+")", wider.Phrases(), &at)
 			default:
 				continue
 			}
@@ -52,14 +45,14 @@ func (f *finder) byRelevance(at bookmark) iter.Seq[bookmark] {
 //
 // All of them are ranked together, unless every phrase is too common to rank by. Then they come a window at
 // a time, newest window first.
-func (f *finder) ranked(match *matcher, phrases []fulltext.Phrase, at *bookmark) iter.Seq[candidate] {
+func (f *finder) ranked(match string, phrases []fulltext.Phrase, at *bookmark) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
-		in := f.span
+		match, in := f.withRole(match), f.span
 		in.through = min(in.through, at.top, f.indexed)
 		// A query with few matches needs no more than this look.
 		var rowids []int64
 		if at.weights == nil {
-			if rowids = match.newestRowids(in, limits.RankWindow); len(rowids) == 0 {
+			if rowids = f.messages.newestRowids(match, in, limits.RankWindow); len(rowids) == 0 {
 				return
 			}
 			at.weights, at.ceiling = f.weigh(phrases), in.through
@@ -69,14 +62,14 @@ func (f *finder) ranked(match *matcher, phrases []fulltext.Phrase, at *bookmark)
 			switch window := in; {
 			case rowids == nil:
 				window.from, window.through = max(in.from, at.bottom), min(in.through, at.ceiling)
-				rowids = match.rowids(window)
+				rowids = f.messages.rowids(match, window)
 			case len(rowids) < limits.RankWindow:
 				at.bottom = 0
 			case windowed:
 				at.bottom = rowids[0] >> sizeBits
 			default:
 				window.through = rowids[0]>>sizeBits - 1
-				rowids = append(match.rowids(window), rowids...)
+				rowids = append(f.messages.rowids(match, window), rowids...)
 			}
 			for c := range f.passing(f.score(rowids, phrases, at.weights), after, f.limit+1) {
 				if !yield(c) {
@@ -87,7 +80,7 @@ func (f *finder) ranked(match *matcher, phrases []fulltext.Phrase, at *bookmark)
 				return
 			}
 			at.ceiling, in.through = at.bottom-1, at.bottom-1
-			if rowids = match.newestRowids(in, limits.RankWindow); len(rowids) == 0 {
+			if rowids = f.messages.newestRowids(match, in, limits.RankWindow); len(rowids) == 0 {
 				return
 			}
 		}
@@ -114,18 +107,18 @@ func inverseFrequency(messages, of int) float64 {
 }
 
 func (f *finder) weigh(phrases []fulltext.Phrase) []weight {
-	size := int(f.catalog().messages)
+	size := f.messages.size()
 	common := commonFrom(size)
 	weights := make([]weight, len(phrases))
 	for i, p := range phrases {
-		if n := f.messages.count(p, common+1); n <= common {
+		if n := f.messages.count(p.Match(), common+1); n <= common {
 			weights[i].rarity = 1 + int(32*inverseFrequency(n, size))
 		}
 		if p.Prefix || len(p.Tokens) > 1 {
 			weights[i].token = len(p.Tokens)
 		}
 		for j, fewest := 0, common+1; !p.Prefix && len(p.Tokens) > 1 && j < len(p.Tokens); j++ {
-			if n := f.messages.count(fulltext.Phrase{Tokens: p.Tokens[j : j+1]}, fewest); n < fewest {
+			if n := f.messages.count(`"`+p.Tokens[j]+`"`, fewest); n < fewest {
 				weights[i].token, fewest = j, n
 			}
 		}
@@ -148,7 +141,7 @@ func (f *finder) score(rowids []int64, phrases []fulltext.Phrase, weights []weig
 		// Counting a word shows which matches have it. Those of any other phrase must be looked up, unless all have it.
 		has := rowids
 		if (len(p.Tokens) > 1 || p.Prefix) && f.query.HasAlternatives() {
-			has = f.messages.matcher(fulltext.QueryOf(p)).rowids(span{from: rowids[0] >> sizeBits, through: rowids[len(rowids)-1] >> sizeBits})
+			has = f.messages.rowids(p.Match(), span{from: rowids[0] >> sizeBits, through: rowids[len(rowids)-1] >> sizeBits})
 		}
 		clear(counts)
 		isCounted := w.token < len(p.Tokens) && !p.Prefix // the weights may come from another query's cursor

@@ -30,7 +30,7 @@ func (f *finder) byTime(after candidate) iter.Seq[bookmark] {
 		in := f.span.within(numbers, blockBits)
 		slices.Sort(numbers)
 		in.blocks, in.through = numbers, min(in.through, f.indexed)
-		more := f.candidatesAmong(f.matcher(q).rowids(in), `SELECT m.seq, m.timestamp`+listedMessages+`
+		more := f.candidatesAmong(f.messages.rowids(f.withRole(q.Match()), in), `SELECT m.seq, m.timestamp`+listedMessages+`
 				AND (m.timestamp, m.seq) < (?12, ?13) ORDER BY m.timestamp DESC, m.seq DESC LIMIT +?14`,
 			after.rank, after.id, f.limit+1+len(outdated))
 		found = append(found, slices.DeleteFunc(more, func(c candidate) bool { return slices.Contains(outdated, c.id) })...)

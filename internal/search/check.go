@@ -1,75 +1,76 @@
 package search
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/fulltext"
-	"github.com/chatkeep/chatkeep/internal/postings"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
+	"github.com/chatkeep/chatkeep/internal/sqltx"
 	"github.com/chatkeep/chatkeep/internal/transcript"
+	"github.com/chatkeep/chatkeep/store/sqlite"
 )
 
-// Disagreements compares a checksum of every occurrence of a term in the index with one of the text that it should
-// hold. It returns "messages" and "titles" if those differ.
+// Refresh has FTS5 notice what other connections have written. It does so for a query, but not for SQLite's
+// check of the file, which would then take its own stale memory for damage.
+func (x *Index) Refresh() {
+	_ = sqltx.Catch(func() error { // the check finds real damage itself
+		for _, name := range x.tx.Texts(`SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5(%'`) {
+			x.tx.Query(`SELECT 1 FROM "`+name+`"('a') LIMIT 1`, nil)
+		}
+		return nil
+	})
+}
+
+// Disagreements compares a checksum of each part's words and documents with one of the text that it should hold.
+// It returns "messages" and "titles" if those differ.
 func (x *Index) Disagreements() (names []string) {
 	if x.outdated() {
 		return nil // the next search rebuilds it
 	}
-	messages, titles := x.storedChecksum(messageShelf)+x.storedChecksum(longShelf), x.storedChecksum(titleShelf)
-	for seq, body := range x.bodies(0, x.Through) {
-		messages -= documentChecksum(x.prepare(seq, body))
-	}
-	for key, title := range x.titles() {
-		titles -= documentChecksum(x.prepareTitle(key, title))
-	}
-	if messages != 0 {
-		names = append(names, "messages")
-	}
-	if titles != 0 {
-		names = append(names, "titles")
+	for g, name := range []string{messageGroup: "messages", titleGroup: "titles"} {
+		parts, last := x.partsOf(group(g)), lastKey
+		if group(g) == messageGroup {
+			parts, last = slices.Concat(parts, x.partsOf(longGroup)), x.Through
+		}
+		var sum uint64
+		for d := range x.documents(group(g), 1, last) {
+			if p := x.owner(d.group, d.key()); p != nil && p.first <= d.key() {
+				sum += d.checksum() * p.weight()
+			} else {
+				sum += d.checksum()
+			}
+		}
+		for _, p := range parts {
+			if p.group != longGroup || p.documents > 0 {
+				sum -= x.storedChecksum(p) * p.weight()
+			}
+		}
+		if sum != 0 {
+			names = append(names, name)
+		}
 	}
 	return names
 }
 
-// documentChecksum splits a document in the plainest way, so that it also checks [postings.Builder].
-func documentChecksum(rowid int64, document []byte) (sum uint64) {
-	for _, stretch := range stretchesOf(document) {
-		place := rowid << postings.PlaceBits
-		for token := range strings.FieldsFuncSeq(rawjson.View(stretch), fulltext.Separates) {
-			sum, place = sum+transcript.HashID(fulltext.Lower(token))*uint64(2*place+1), place+1
+// weight makes a checksum depend on which part a document is in. It is odd, so that it loses no bits.
+func (p *part) weight() uint64 { return uint64(2*p.id + 1) }
+
+// checksum is one for the document, plus the hash of each of its tokens.
+func (d document) checksum() uint64 {
+	sum := uint64(min(len(d.values), 1))
+	for _, value := range d.values {
+		for token := range strings.FieldsFuncSeq(value, fulltext.Separates) {
+			sum += transcript.HashID(fulltext.Lower(token))
 		}
 	}
 	return sum
 }
 
-// storedChecksum ends the transaction if a list is not where a search would look for it.
-func (x *Index) storedChecksum(s shelf) (sum uint64) {
-	var docs postings.Documents
-	var places []int64
-	for _, p := range x.catalog().parts[s] {
-		forgotten, r := x.forgotten(p), partReader{part: p}
-		if s == titleShelf {
-			forgotten = postings.SetOf(x.tx.Ints(`SELECT session FROM purging`))
-		}
-		for last := ""; ; last = r.list.Term {
-			blocks := len(r.blocks)
-			if x.advance(&r, false); r.list.Term == "" {
-				break
-			}
-			key := r.blocks[0].term
-			isNewBlock := len(r.blocks) != blocks
-			misplaced := r.list.Term <= last || r.list.Term < key || isNewBlock && last != "" && key <= last
-			if misplaced || !docs.Decode(r.list) || len(docs.IDs) == 0 || docs.IDs[0]>>sizeBits < p.first || docs.IDs[len(docs.IDs)-1]>>sizeBits > p.last {
-				x.damaged()
-			}
-			hash := transcript.HashID(r.list.Term)
-			places = docs.AppendPlaces(places[:0], docs.IDs)
-			for _, place := range places {
-				if !forgotten.Has(place >> postings.PlaceBits) {
-					sum += hash * uint64(2*place+1)
-				}
-			}
-		}
-	}
+func (x *Index) storedChecksum(p *part) uint64 {
+	sum := uint64(p.documents)
+	x.tx.Query(`SELECT term, cnt FROM `+p.table+`_terms`, func(r sqlite.Row) {
+		sum += transcript.HashID(rawjson.View(r.Bytes(0))) * uint64(r.Int(1))
+	})
 	return sum
 }

@@ -69,50 +69,45 @@ func kindOf(body string) (k kind) {
 // roleLabel marks every message with a role, so that the index can apply that filter.
 func roleLabel(role string) string { return fulltext.Label(uint32(transcript.HashID(role))) }
 
-// AppendMessage appends a message's document, which is empty if it has no words, and returns its size class.
-// It depends on nothing but the body, so any goroutine may call it.
-func AppendMessage(dst []byte, body string) (document []byte, class int64) {
-	k, start := kindOf(body), len(dst)
-	if dst = fulltext.AppendDocument(dst, indexedTexts(body)); len(dst) > start {
-		dst = append(append(dst, roleLabel(k.role)...), ' ')
+// document is a message or a title as FTS5 is given it. It lasts until the next is made.
+type document struct {
+	group group
+	rowid int64
+	// values has those of its columns, and is empty if it has no words.
+	values []string
+}
+
+func (d document) key() int64 { return d.rowid >> sizeBits }
+
+func (x *Index) messageDocument(seq int64, body string) document {
+	k := kindOf(body)
+	if x.scratch = fulltext.AppendDocument(x.scratch[:0], indexedTexts(body)); len(x.scratch) > 0 {
+		x.scratch = append(append(x.scratch, roleLabel(k.role)...), ' ')
 	}
-	return dst, sizeClass(rawjson.View(dst[start:]), k)
+	d := document{messageGroup, seq<<sizeBits | sizeClass(rawjson.View(x.scratch), k), columnsOf(x.scratch)}
+	if len(d.values) > 1 {
+		d.group = longGroup
+	}
+	return d
 }
 
-// prepare returns a message's rowid and its document, which lasts until the next is made.
-func (x *Index) prepare(seq int64, body string) (rowid int64, document []byte) {
-	x.scratch, rowid = AppendMessage(x.scratch[:0], body)
-	return seq<<sizeBits | rowid, x.scratch
-}
-
-func (x *Index) prepareTitle(key int64, title string) (rowid int64, document []byte) {
+func (x *Index) titleDocument(key int64, title string) document {
 	x.scratch = fulltext.AppendDocument(x.scratch[:0], fulltext.One(title))
-	return key << sizeBits, x.scratch
+	d := document{titleGroup, key << sizeBits, nil}
+	if len(x.scratch) > 0 {
+		d.values = []string{rawjson.View(x.scratch)}
+	}
+	return d
 }
 
-// isLong reports whether a document could have more tokens than [postings.PlaceBits] can count.
-func isLong(document []byte) bool { return len(document) > limits.LongDocumentBytes }
-
-// stretchesOf cuts a document between tokens, unless it is short. Each stretch starts with the end of the one before,
-// so that a phrase is whole in one of them.
-func stretchesOf(document []byte) (stretches [][]byte) {
-	const mostBytes = 30 << 20
-	if !isLong(document) {
-		return [][]byte{document}
+// columnsOf cuts a message's tokens into columns, between two tokens.
+func columnsOf(tokens []byte) (values []string) {
+	for len(tokens) > 0 && len(values) < longColumns {
+		end := bytes.LastIndexByte(tokens[:min(len(tokens), limits.IndexColumnBytes)], ' ') + 1
+		values, tokens = append(values, rawjson.View(tokens[:end])), tokens[end:]
 	}
-	size := limits.LongDocumentBytes / 3
-	after := func(at int) int { // the document ends in a space
-		at = min(at, len(document)-1)
-		return at + bytes.IndexByte(document[at:], ' ') + 1
-	}
-	for start := 0; start < min(len(document), mostBytes); start = after(start + size) {
-		stretches = append(stretches, document[start:after(start+size+overlapBytes)])
-	}
-	return stretches
+	return values
 }
-
-// overlapBytes is more than the tokens of the longest query take.
-const overlapBytes = 16 << 10
 
 // sizeClass counts how often a document's length must be halved to fit in a few lines. It is part of a
 // message's rowid, so that ranking need not read the message. A tool's output and a hidden row count as

@@ -132,7 +132,7 @@ func (x *Index) newFinder(filter Filter, position int64, lags bool) *finder {
 		f.indexed = 0
 		return f
 	}
-	f.messages = x.newLookup(messageShelf)
+	f.messages = x.newLookup(messageGroup)
 	seqsOf := func(index string) string {
 		return `SELECT group_concat(seq) FROM (SELECT m.seq FROM sessions s ` + index + ` CROSS JOIN messages m ON m.session = s.key
 			WHERE s.deleted_at IS NULL AND `
@@ -179,12 +179,12 @@ func (in span) within(list []int64, bits int) span {
 	return in
 }
 
-// matcher returns a query on the messages, with the filter by role.
-func (f *finder) matcher(q fulltext.Query) *matcher {
-	if f.Role != "" {
-		q = q.And(fulltext.Phrase{Tokens: []string{roleLabel(f.Role)}})
+// withRole adds the filter by role to a query in FTS5's syntax.
+func (f *finder) withRole(match string) string {
+	if f.Role == "" {
+		return match
 	}
-	return f.messages.matcher(q)
+	return `(` + match + `) AND "` + roleLabel(f.Role) + `"`
 }
 
 // withForms returns the query with its words' other forms, and whether it has any.
@@ -232,13 +232,13 @@ func (f *finder) titles(q fulltext.Query) []candidate {
 	switch {
 	case f.Role != "" || f.State != "":
 	case f.outdated():
-		for key, title := range f.Index.titles() {
-			if q.Matches(fulltext.One(title)) {
-				rowids = append(rowids, key<<sizeBits)
+		for _, title := range f.readTitles(1, lastKey) {
+			if q.Matches(fulltext.One(title.text)) {
+				rowids = append(rowids, title.key<<sizeBits)
 			}
 		}
 	default:
-		rowids = f.newLookup(titleShelf).matcher(q).rowids(span{through: start.id})
+		rowids = f.newLookup(titleGroup).rowids(q.Match(), span{through: lastKey})
 	}
 	return f.candidatesAmong(rowids, `
 		SELECT -s.key, s.last_active FROM json_each(?1) j CROSS JOIN sessions s ON s.key = j.value
@@ -248,8 +248,8 @@ func (f *finder) titles(q fulltext.Query) []candidate {
 // unranked returns the matches among the very long rows, and those that the index lacks, ranked by their time.
 // It also returns the rows that the index has an older text of.
 func (f *finder) unranked(q fulltext.Query, through int64) (found []candidate, outdated []int64) {
-	if f.indexed > 0 && len(f.catalog().parts[longShelf]) > 0 {
-		found = f.candidatesAmong(f.newLookup(longShelf).matcher(q).acrossParts(), `SELECT m.seq, m.timestamp`+listedMessages+` AND m.seq <= ?12`, through)
+	if f.indexed > 0 && len(f.partsOf(longGroup)) > 0 {
+		found = f.candidatesAmong(f.newLookup(longGroup).rowids(q.Match(), span{through: through}), `SELECT m.seq, m.timestamp`+listedMessages)
 	}
 	if !f.scan {
 		return found, nil

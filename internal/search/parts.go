@@ -2,178 +2,199 @@ package search
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
-	"github.com/chatkeep/chatkeep/internal/build"
+	"github.com/chatkeep/chatkeep/internal/fulltext"
 	"github.com/chatkeep/chatkeep/internal/limits"
-	"github.com/chatkeep/chatkeep/internal/postings"
+	"github.com/chatkeep/chatkeep/internal/sqltx"
 )
 
-// This file makes, edits and merges parts. A search looks in every part and an erasure rewrites much of one,
-// so a part may grow with its shelf, between two bounds.
+// A group is one of the three sets of documents that the index has.
+type group int64
 
-// partLimit returns the most bytes that a merge may give a part of a shelf.
-func (x *Index) partLimit(s shelf) int64 {
-	const share = 6
+const (
+	messageGroup group = iota // by seq
+	titleGroup                // by the session's key
+	// longGroup has the messages that do not fit one column. Each is a part by itself.
+	longGroup
+	groups
+)
+
+// A part is one FTS5 table, with a group's documents for a range of keys. The ranges rise and do not overlap.
+type part struct {
+	id, first, last  int64
+	documents, bytes int64
+	// erased is 1 while the table may hold erased words, which [Index.Clean] removes.
+	erased int64
+	group  group
+	// table has a companion, table_terms, that lists its words, and another, table_places, that lists their occurrences.
+	table   string
+	unsaved bool
+}
+
+const (
+	// longColumns is how many columns a long message may fill.
+	longColumns = 16
+	// leastDocumentBytes is what the shortest document counts for, which bounds how many a part has.
+	leastDocumentBytes = 256
+)
+
+func tableOf(g group, id int64) string {
+	return [groups]string{"message_index_", "title_index_", "long_index_"}[g] + strconv.FormatInt(id, 10)
+}
+
+// columns returns the names of the first n columns of a part.
+func columns(n int) string {
+	names := "t0"
+	for i := 1; i < n; i++ {
+		names += ", t" + strconv.Itoa(i)
+	}
+	return names
+}
+
+// partsOf returns a group's parts, in the order of their keys.
+func (x *Index) partsOf(g group) []*part {
+	if x.parts == nil {
+		const width = 7
+		x.parts = new([groups][]*part)
+		all := x.numbers(nil, `
+			SELECT group_concat(concat_ws(',', id, first, last, documents, bytes, erased, kind)) FROM (SELECT * FROM search_parts ORDER BY first)`)
+		for n := range slices.Chunk(all, width) {
+			if len(n) < width || n[6] >= int64(groups) {
+				x.damaged()
+			}
+			g := group(n[6])
+			x.parts[g] = append(x.parts[g], &part{n[0], n[1], n[2], n[3], n[4], n[5], g, tableOf(g, n[0]), false})
+		}
+	}
+	return x.parts[g]
+}
+
+func (x *Index) allParts() []*part {
+	return slices.Concat(x.partsOf(messageGroup), x.partsOf(titleGroup), x.partsOf(longGroup))
+}
+
+// saveParts ends every change to the index.
+func (x *Index) saveParts() {
+	for _, p := range x.allParts() {
+		if p.unsaved {
+			x.tx.Exec(`REPLACE INTO search_parts VALUES (?, ?, ?, ?, ?, ?, ?)`, p.id, int64(p.group), p.first, p.last, p.documents, p.bytes, p.erased)
+			p.unsaved = false
+		}
+	}
+}
+
+func (x *Index) damaged() {
+	x.tx.Damaged("its search index cannot be read, which reindexing mends")
+}
+
+// newPart puts an empty part at the end of a group. It takes the lowest free id, since each name has its own prepared statements.
+func (x *Index) newPart(g group, key int64) *part {
+	p, width := &part{id: 1, first: key, last: key, group: g}, 1
+	for slices.ContainsFunc(x.partsOf(g), func(other *part) bool { return other.id == p.id }) {
+		p.id++
+	}
+	if p.table = tableOf(g, p.id); g == longGroup {
+		width = longColumns
+	}
+	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + ` USING fts5(` + columns(width) + `, content='', columnsize=0, tokenize="` + fulltext.Tokenizer + `")`)
+	// A batch of an import then makes one segment, and not several that must be merged.
+	x.tx.Exec(`INSERT INTO ` + p.table + ` (` + p.table + `, rank) VALUES ('hashsize', 8388608)`)
+	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + `_terms USING fts5vocab(` + p.table + `, row)`)
+	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + `_places USING fts5vocab(` + p.table + `, instance)`)
+	x.parts[g] = append(x.parts[g], p)
+	return p
+}
+
+func (x *Index) dropPart(p *part) {
+	for _, suffix := range []string{"_places", "_terms", ""} {
+		x.tx.Exec(`DROP TABLE ` + p.table + suffix)
+	}
+	x.tx.Exec(`DELETE FROM search_parts WHERE id = ? AND kind = ?`, p.id, int64(p.group))
+	x.parts[p.group] = slices.DeleteFunc(x.parts[p.group], func(other *part) bool { return other == p })
+}
+
+// command runs one of FTS5's special commands: https://sqlite.org/fts5.html#special_insert_commands.
+func (x *Index) command(p *part, command string) {
+	x.tx.Exec(`INSERT INTO `+p.table+` (`+p.table+`) VALUES (?)`, command)
+}
+
+// owner returns the part that a key belongs in, or nil if it comes after all. A key between two parts belongs in the later.
+func (x *Index) owner(g group, key int64) (owner *part) {
+	for _, p := range slices.Backward(x.partsOf(g)) {
+		switch {
+		case g == longGroup && p.first == key && p.documents > 0:
+			return p
+		case g == longGroup:
+		case p.last < key:
+			return owner
+		default:
+			owner = p
+		}
+	}
+	return owner
+}
+
+// isFull reports whether a part takes no more documents. A search looks in every part and an erasure rewrites one,
+// so the parts of a large index are larger, up to a bound.
+func (x *Index) isFull(p *part) bool {
+	const share, growth = 12, 4
 	var total int64
-	for _, p := range x.catalog().parts[s] {
-		total += p.bytes
-	}
 	least := int64(limits.IndexPartBytes)
-	if s == titleShelf {
-		least /= 16 // they change more often
+	if p.bytes < least {
+		return false
 	}
-	return min(max(total/share, least), 8*least)
+	for _, other := range x.partsOf(p.group) {
+		total += other.bytes
+	}
+	return p.bytes >= min(total/share, growth*least)
 }
 
-// isFull reports whether a builder has enough for a part. It bounds the builder's memory too.
-func (x *Index) isFull(s shelf, b *postings.Builder) bool {
-	size, most := int64(b.Size()), 2*int64(limits.IndexPartBytes)
-	if limits.Capped() {
-		most /= 2
-	}
-	return size >= int64(limits.IndexPartBytes)/16 && size >= min(x.partLimit(s), most)
-}
-
-// addPart puts a builder's documents at the end of a shelf, and empties the builder.
-func (x *Index) addPart(s shelf, b *postings.Builder) {
-	if b.Size() == 0 {
+// add puts a document in the part that it belongs in, which may be a new one.
+func (x *Index) add(d document) {
+	if len(d.values) == 0 {
 		return
 	}
-	parts := &x.catalog().parts[s]
-	if n := len(*parts); s != longShelf && n > 0 && (*parts)[n-1].bytes+int64(b.Size()) < 2*int64(limits.IndexBlockBytes) {
-		x.editPart((*parts)[n-1], nil, new(postings.Builder), b)
-	} else {
-		if build.Full {
-			limits.MakeRoom(4 * b.Size())
-		}
-		p, k := x.newPart(b.Keys())
-		b.Lists(k.push)
-		k.flush()
-		if *parts = append(*parts, p); s != longShelf {
-			x.mergeSome(s)
+	p, parts := x.owner(d.group, d.key()), x.partsOf(d.group)
+	if p == nil && len(parts) > 0 && d.group != longGroup {
+		if p = parts[len(parts)-1]; x.isFull(p) {
+			x.command(p, "optimize") // a search then has one segment to look in
+			p = nil
 		}
 	}
-	b.Reset()
+	if p == nil {
+		p = x.newPart(d.group, d.key())
+	}
+	x.write(p, d, 1)
 }
 
-// editPart takes the documents with some keys out of a part, and then adds others. old has those that go, which
-// says in what blocks they are.
-func (x *Index) editPart(p *part, keys []int64, old, added *postings.Builder) {
-	var ranges termRanges
-	var lists []postings.List
-	terms := 0
-	note := func(l postings.List) { ranges, terms = ranges.with(l.Term, l.Term), terms+1 }
-	old.Lists(note)
-	added.Lists(func(l postings.List) {
-		note(l)
-		lists = append(lists, postings.List{Term: l.Term, Docs: slices.Clone(l.Docs), Places: slices.Clone(l.Places)})
-	})
-	if added.Size() > 0 {
-		first, last := added.Keys()
-		p.first, p.last = min(p.first, first), max(p.last, last)
+// remove takes a document out of searches. Its words stay in the table until that is cleaned.
+func (x *Index) remove(d document) {
+	if len(d.values) == 0 {
+		return
 	}
-	if int64(terms*limits.IndexBlockBytes) > 4*p.bytes { // nearly every block has one
-		ranges = ranges[:0].with("", afterAllTerms)
-	}
-	if terms > 0 {
-		x.rewrite(p, ranges, keys, lists)
-	}
-}
-
-// rewrite takes the documents with some keys out of the blocks that have some terms, and adds lists of such terms.
-func (x *Index) rewrite(p *part, ranges termRanges, keys []int64, lists []postings.List) {
-	var order []string
-	blocks := map[string]*block{}
-	x.blocksWith([]*part{p}, ranges, true, func(b block) {
-		b = b.clone()
-		order, blocks[b.term] = append(order, b.term), &b
-	})
-	if order == nil {
+	p := x.owner(d.group, d.key())
+	if p == nil || p.documents == 0 {
 		x.damaged()
-	}
-	slices.Sort(order)
-	drop := postings.SetOf(keys)
-	for i, term := range order {
-		n := 0
-		for n < len(lists) && (i+1 == len(order) || lists[n].Term < order[i+1]) {
-			n++
-		}
-		x.rewriteBlock(p, *blocks[term], drop, lists[:n])
-		lists = lists[n:]
+	} else if d.group == longGroup {
+		p.documents, p.erased, p.unsaved = 0, 1, true // the table is dropped whole
+	} else {
+		x.write(p, d, -1)
 	}
 }
 
-// mergeSome merges the newest run of parts that is worth it, if there is one. A merge at least doubles
-// the part that a document is in, so each is rewritten only a few times.
-func (x *Index) mergeSome(s shelf) {
-	const usualRun = 4
-	parts, limit := x.catalog().parts[s], x.partLimit(s)
-	for start := len(parts) - 3; start >= 0; start-- {
-		var sum, largest int64
-		end := start
-		for ; end < len(parts) && parts[end].toSweep == "" && sum+parts[end].bytes <= limit; end++ {
-			sum, largest = sum+parts[end].bytes, max(largest, parts[end].bytes)
-		}
-		// A part that would be too large to merge again waits until its run has all that fits.
-		n, cannotGrow, isLast := end-start, end < len(parts), sum > limit/(usualRun-1)
-		if 2*largest <= sum && (n >= usualRun && !isLast || n >= usualRun-1 && cannotGrow) {
-			parts[start] = x.merge(parts[start:end])
-			x.catalog().parts[s] = append(parts[:start+1], parts[end:]...)
-			return
-		}
+// write adds a document to a part, or with a count of -1 deletes it.
+func (x *Index) write(p *part, d document, count int64) {
+	args, size := []any{nil, d.rowid}, 0
+	if count < 0 {
+		args[0] = "delete"
 	}
-}
-
-// blocksAtOnce bounds the blocks of one part that are in memory while all are read.
-const blocksAtOnce = 16
-
-// partReader reads the lists of a part in order.
-type partReader struct {
-	*part
-	// list is the current one, and has no term at the end.
-	list   postings.List
-	blocks []block
-	next   string
-}
-
-// advance moves a reader to its next list. With consume, it deletes the blocks that it has read.
-func (x *Index) advance(r *partReader, consume bool) {
-	for len(r.blocks) == 0 || !x.shift(&r.blocks[0], &r.list) {
-		if len(r.blocks) > 0 {
-			r.blocks = r.blocks[1:]
-		} else if r.blocks, r.next = x.blocksFrom(r.part, r.next, blocksAtOnce); r.blocks == nil {
-			r.list.Term = ""
-			return
-		} else if consume { // so that the new part takes their pages
-			x.tx.Exec(`DELETE FROM search_blocks WHERE part = ? AND term < ?`, r.id, r.next)
-		}
+	for _, value := range d.values {
+		args, size = append(args, sqltx.Blob(value)), size+len(value) // as text, a host would decode it and encode it again
 	}
-}
-
-func (x *Index) merge(parts []*part) *part {
-	merged, k := x.newPart(parts[0].first, parts[len(parts)-1].last)
-	readers := make([]partReader, len(parts))
-	for i, p := range parts {
-		readers[i].part = p
-		x.advance(&readers[i], true)
-	}
-	for {
-		least := afterAllTerms
-		for i := range readers {
-			if term := readers[i].list.Term; term != "" && term < least {
-				least = term
-			}
-		}
-		if least == afterAllTerms {
-			k.flush()
-			return merged
-		}
-		for i := range readers {
-			if r := &readers[i]; r.list.Term == least {
-				x.writer.Append(r.list)
-				x.advance(r, true)
-			}
-		}
-		k.push(x.writer.End(least))
-	}
+	x.tx.Exec(`INSERT INTO `+p.table+` (`+p.table+`, rowid, `+columns(len(d.values))+`)
+		VALUES (?, CAST(? AS INTEGER)`+strings.Repeat(", ?", len(d.values))+`)`, args...)
+	p.first, p.last, p.unsaved = min(p.first, d.key()), max(p.last, d.key()), true
+	p.documents, p.bytes = p.documents+count, p.bytes+count*int64(max(size, leastDocumentBytes))
 }

@@ -102,12 +102,11 @@ func (r *recall) findMatches(phrases []fulltext.Phrase) {
 	phrases = phrases[:min(len(phrases), 4*maxPhrases)]
 	counts, size := make([]candidate, len(phrases)), 0
 	if r.indexed > 0 {
-		size = int(r.catalog().messages)
-		r.messages.read(phrases)
+		size = r.messages.size()
 	}
 	for i, p := range phrases {
 		if counts[i].id = int64(i); r.indexed > 0 {
-			counts[i].rank = float64(r.messages.count(p, commonFrom(size)+1))
+			counts[i].rank = float64(r.messages.count(p.Match(), commonFrom(size)+1))
 		}
 	}
 	// This bounds the time: the rarest phrases are taken until they come to so many matches.
@@ -121,9 +120,9 @@ func (r *recall) findMatches(phrases []fulltext.Phrase) {
 			continue
 		}
 		if budget -= c.rank; budget >= 0 && c.rank > 0 {
-			r.addMatches(r.matcher(fulltext.QueryOf(p)).rowids(in))
+			r.addMatches(r.messages.rowids(r.withRole(p.Match()), in))
 		} else if r.matches == nil && c.rank > 0 {
-			r.addMatches(r.matcher(fulltext.QueryOf(p)).newestRowids(in, picked))
+			r.addMatches(r.messages.newestRowids(r.withRole(p.Match()), in, picked))
 		}
 		r.phrases, r.rarity = append(r.phrases, p), append(r.rarity, inverseFrequency(int(c.rank), max(size, 1)))
 	}

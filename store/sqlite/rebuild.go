@@ -7,8 +7,8 @@ const fts5Table = `'CREATE VIRTUAL TABLE % USING fts5(%'`
 
 // hideIndexes rewrites the schema so that it leads to no page of an index. VACUUM copies a table's indexes
 // as they are only if its source and its copy are defined alike; otherwise it inserts the rows one by one.
-// Without STRICT, no table is defined like its copy. The tables of the search index, and those behind
-// the FTS5 tables of release 0.1.0, become views with no rows.
+// Without STRICT, no table is defined like its copy. The tables behind FTS5, and the search
+// index's others, become views with no rows.
 var hideIndexes = []string{
 	`PRAGMA writable_schema = ON`,
 	`UPDATE sqlite_schema SET type = 'view', rootpage = 0,

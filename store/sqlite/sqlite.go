@@ -53,7 +53,7 @@ type Checkpointer interface {
 // Rebuilder is a [Conn] that can get rid of damaged pages, which no DROP or REINDEX can.
 type Rebuilder interface {
 	// Rebuild writes the database afresh from the rows of its tables, without reading any index. It makes
-	// the ordinary indexes again, and leaves the tables of the search index empty.
+	// the ordinary indexes again, and leaves the tables of the search index empty, without their FTS5 tables.
 	// If it fails, no other table has changed. It runs outside a transaction.
 	Rebuild() error
 }

@@ -168,7 +168,7 @@ func adopt(db *sqlite3.Conn, exclusive bool, space sqlite.Room) (*conn, error) {
 		err = c.Query(sqlite.LimitPages, nil, nil)
 	}
 	if err == nil {
-		err = Classify(fts5.Register(db)) // only to drop the index of release 0.1.0
+		err = Classify(fts5.Register(db))
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
