@@ -55,6 +55,19 @@ func TestAMessageThatIsReadWithLinksGivesItsFilesAndIsSavedUnchanged(t *testing.
 	})
 }
 
+func TestALinkNeverCoversMoreThanItsFile(t *testing.T) {
+	s := storetest.New(t)
+	s.Chat("s", "")
+	url := dataURL("image/png", make([]byte, 3000))
+	body := fmt.Sprintf(`{"a":%q,"role":"user","list":[%s0],"b":%q}`, url, strings.Repeat("0,", 20_000), url)
+	must(s.Append("s", []json.RawMessage{json.RawMessage(body)}, store.AppendOptions{}))
+	linked := s.Read("s", store.ReadOptions{FileLinks: true})[0].Body
+	for _, link := range fileLink.FindAllString(string(linked), -1) {
+		equal(t, len(must(s.File(link)).Data), 3000)
+	}
+	equal(t, strings.Contains(string(linked), `"role":"user"`), true)
+}
+
 func TestAPageOfLinksReadsNoFileAndAnErasedFileIsGone(t *testing.T) {
 	r := &recorder{must(native.Open(native.Memory)), map[string]int{}}
 	s := storetest.On(t, r, "id")

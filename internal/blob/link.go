@@ -27,13 +27,19 @@ func headerOf(text string) string {
 // makes up a whole string begins.
 func Link(packed string, start func(hash string) string) string {
 	var out []byte
+	// In a body that is mostly chunks, the JSON between two strings may be chunks too. It starts with a quote.
+	mostlyChunks := true
+	for text := range pieces(packed) {
+		mostlyChunks = mostlyChunks && len(text) <= MarkBytes
+	}
 	for {
 		i := rawjson.IndexByte(packed, chunkMark)
 		if i < 0 || i+MarkBytes > len(packed) {
 			return rawjson.View(append(out, packed...))
 		}
-		end := i
+		end, oneString := i, true
 		for end+MarkBytes <= len(packed) && packed[end] == chunkMark {
+			oneString = oneString && (end == i || !mostlyChunks || !strings.HasPrefix(start(packed[end+1:end+MarkBytes]), `"`))
 			end += MarkBytes
 		}
 		opening := strings.LastIndexByte(packed[:i], '"') + 1
@@ -41,8 +47,7 @@ func Link(packed string, start func(hash string) string) string {
 		if opening > 0 && header == "" {
 			header = headerOf(start(packed[i+1 : i+MarkBytes]))
 		}
-		// In a body that is mostly chunks, a run of them may hold more than one string's inside.
-		whole := opening > 0 && strings.HasPrefix(packed[end:], `"`) && (opening < 2 || packed[opening-2] != '\\')
+		whole := oneString && opening > 0 && strings.HasPrefix(packed[end:], `"`) && (opening < 2 || packed[opening-2] != '\\')
 		if !whole || header == "" || headerOf(header) != header {
 			out, packed = append(out, packed[:end]...), packed[end:]
 			continue
