@@ -32,7 +32,7 @@ func (r *recorder) Query(sql string, args []any, each func(sqlite.Row)) error {
 // with the history, or that build an index for the occasion.
 func scans(conn sqlite.Conn, sql string, args int) (found []string) {
 	bounded := regexp.MustCompile(`^SCAN (` + strings.Join([]string{
-		`CONSTANT ROW`, `page`, `tail`, `(json_each|j) .*`, `\(subquery-\d+\)`, // what the statement itself makes
+		`CONSTANT ROW`, `page`, `tail`, `(json_each|j)( .*)?`, `\(subquery-\d+\)`, // what the statement itself makes
 		`chatkeep`, `purging`, `drafts`, `draft_patches`, `streams`, // one row, or what is under way
 		`search_parts`, `search_times`, // a row for thousands of messages, and for 256
 		`\w+_places VIRTUAL TABLE INDEX 25[79]:.*`,                            // one word's places
