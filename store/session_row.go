@@ -25,8 +25,10 @@ const (
 		s.arrived_at, s.expires_at, s.hold, s.trash_unseen, d.title_stamp, d.model_stamp, d.prompt_stamp, d.metadata_stamp, d.archived_stamp,
 		d.pinned_stamp, d.end_stamp, d.trash_stamp, d.trash_reason, d.input_tokens, d.output_tokens, d.cost_usd,
 		d.folder_stamp, d.key_stamps`
-	// ifRedacted follows briefColumns or allColumns.
-	ifRedacted  = `, EXISTS (SELECT 1 FROM redactions WHERE home = s.id)`
+	// erasureColumns follow briefColumns or allColumns.
+	erasureColumns = `,
+		EXISTS (SELECT 1 FROM redactions WHERE home = s.id),
+		EXISTS (SELECT 1 FROM compactions INDEXED BY compactions_by_end WHERE session = s.key AND through_seq = 0)`
 	withDetails = ` FROM sessions s CROSS JOIN details d ON d.session = s.key `
 )
 
@@ -75,11 +77,11 @@ func (tx *tx) find(id string) (s *transcript.Session) {
 	if chat.CheckLabel("", id, MaxIDBytes) != nil {
 		return nil
 	}
-	tx.Query(`SELECT `+allColumns+ifRedacted+withDetails+`WHERE s.id = ?`, func(r sqlite.Row) {
+	tx.Query(`SELECT `+allColumns+erasureColumns+withDetails+`WHERE s.id = ?`, func(r sqlite.Row) {
 		s = new(transcript.Session)
 		c := sqltx.Columns{Row: r}
 		scanAll(s, &c)
-		s.HasRedactions = c.Bool()
+		s.HasRedactions, s.LacksCompactedTurn = c.Bool(), c.Bool()
 	}, id)
 	return s
 }
@@ -89,12 +91,12 @@ func (tx *tx) findBrief(id string) (s *transcript.Session) {
 	if chat.CheckLabel("", id, MaxIDBytes) != nil {
 		return nil
 	}
-	tx.Query(`SELECT `+briefColumns+ifRedacted+` FROM sessions s WHERE s.id = ?`, func(r sqlite.Row) {
+	tx.Query(`SELECT `+briefColumns+erasureColumns+` FROM sessions s WHERE s.id = ?`, func(r sqlite.Row) {
 		s = new(transcript.Session)
 		c := sqltx.Columns{Row: r}
 		scanCommon(s, &c)
 		scanInner(s, &c)
-		s.HasRedactions = c.Bool()
+		s.HasRedactions, s.LacksCompactedTurn = c.Bool(), c.Bool()
 	}, id)
 	return s
 }

@@ -28,13 +28,13 @@ func (env Env) FindStored(s *Session, inputs []Input) ([]string, error) {
 // same however long the transcript is. The session must be open.
 func (env Env) AppendAtHead(s *Session, inputs []Input, ids []string) ChangeSet {
 	c := ChangeSet{Session: s, Extent: NewRowsOnly, IDs: ids}
-	var added map[string]bool
+	var added map[string]string
 	if len(inputs) > 1 {
-		added = map[string]bool{}
+		added = map[string]string{}
 	}
 	for i, in := range inputs {
-		if added[in.ID] {
-			ids[i] = in.ID // given twice in this call
+		if id := added[in.ID]; id != "" {
+			ids[i] = id // given twice in this call
 		}
 		if ids[i] != "" {
 			continue
@@ -49,7 +49,7 @@ func (env Env) AppendAtHead(s *Session, inputs []Input, ids []string) ChangeSet 
 		}
 		s.HeadSeq, s.HeadID, s.Stamps.Head, ids[i] = n.Seq, n.ID, n.Stamp, n.ID
 		if c.addRow(n); added != nil {
-			added[n.ID] = true
+			added[n.Base()] = n.ID
 		}
 	}
 	s.DetachedAt, s.HeadWanted = 0, ""
@@ -69,13 +69,14 @@ func (e *Edit) Append(inputs []Input, ids []string, parentID *string) (ChangeSet
 			}
 		}
 	}
-	rows := make([]*Node, len(inputs))
+	rows, added := make([]*Node, len(inputs)), map[string]*Node{}
 	for i, in := range inputs {
 		if rows[i] = e.exactly(ids[i]); rows[i] == nil {
-			rows[i] = e.byID[in.ID] // given twice in this call
+			rows[i] = added[in.ID] // given twice in this call
 		}
 		if rows[i] == nil {
 			rows[i] = e.addMessage(in, parent, nil)
+			added[rows[i].Base()] = rows[i]
 			if parent = rows[i]; !in.Aside {
 				e.head = parent
 			}

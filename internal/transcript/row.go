@@ -124,6 +124,9 @@ func (env Env) newNode(s *Session, in Input, original *Node) *Node {
 	}
 	if original != nil {
 		n.Origin, n.Home = original.Base(), original.Home
+	} else if s.LacksCompactedTurn && env.endsCompaction(s, in.ID) {
+		// Under that very id, the compaction would hide the message and all before it.
+		n.ID, n.Origin = c.NewID(), in.ID
 	}
 	if !in.timed {
 		n.Timestamp = c.Seconds()
@@ -137,4 +140,14 @@ func (env Env) newNode(s *Session, in Input, original *Node) *Node {
 	}
 	n.setRevisions(0, []Revision{{n.Stamp, in.Progress, in.Content}})
 	return n
+}
+
+// endsCompaction reports whether an id is that of a missing turn at which a compaction ends.
+func (env Env) endsCompaction(s *Session, id string) bool {
+	for _, o := range env.Read.Overlays(s, PastEveryRow) {
+		if o.ThroughID == id && o.ThroughSeq == 0 && id != GapID {
+			return true
+		}
+	}
+	return false
 }

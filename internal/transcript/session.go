@@ -40,6 +40,8 @@ type Session struct {
 	ListedSeq int64
 	// HasRedactions says that a message first written here has been redacted.
 	HasRedactions bool
+	// LacksCompactedTurn says that the last turn that some compaction covers was purged, or has not arrived.
+	LacksCompactedTurn bool
 	// Saved is how the lists and the search index know the session. It is nil if the session is new, or if
 	// only what an append needs was read.
 	Saved *Listing

@@ -2,6 +2,7 @@ package synctest
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +43,26 @@ func TestTheGapCannotBeChangedSinceItDoesNotTravel(t *testing.T) {
 	_, redacted := laptop.Redact("s", gap, store.RedactOptions{Confirm: true})
 	for _, err := range []error{revised, removed, redacted} {
 		equal(t, errors.Is(err, store.ErrInvalid), true)
+	}
+}
+
+func TestACompactionOfPurgedTurnsDoesNotHideANewOneWithTheSameID(t *testing.T) {
+	for _, write := range []func(*device){
+		func(d *device) { must(d.Append("s", slices.Repeat(turns("b=again"), 2), store.AppendOptions{})) },
+		func(d *device) { must(d.Append("s", slices.Repeat(turns("b=again"), 2), store.AppendOptions{ParentID: new("c")})) },
+		func(d *device) { must(d.Amend("s", store.Amendment{After: "c", Messages: turns("b=again")})) },
+	} {
+		hub, laptop, phone := pair(t, "a b")
+		must(laptop.DeleteSession("s"))
+		must(0, laptop.Purge("s"))
+		phone.say("c")
+		must(phone.Compact("s", nil, store.CompactOptions{Through: "b"}))
+		converge(hub, laptop, phone)
+		want := phone.Live("s") + " again"
+		write(phone)
+		phone.say("b=again") // a repeat
+		converge(hub, laptop, phone)
+		equal(t, laptop.Live("s"), want)
 	}
 }
 
