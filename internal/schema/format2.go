@@ -25,6 +25,7 @@ func migrateToFormat2(tx *sqltx.Tx) {
 		`ALTER TABLE sessions ADD COLUMN folder TEXT`,
 		`ALTER TABLE sessions ADD COLUMN cached_tokens INTEGER NOT NULL DEFAULT 0`,
 		`ALTER TABLE sessions ADD COLUMN rearranged INTEGER NOT NULL DEFAULT 0`,
+		`UPDATE sessions SET rearranged = changed`,
 		`ALTER TABLE details ADD COLUMN folder_stamp INTEGER NOT NULL DEFAULT 0`,
 		`ALTER TABLE details ADD COLUMN key_stamps BLOB`,
 		`ALTER TABLE messages ADD COLUMN cached_tokens INTEGER NOT NULL DEFAULT 0`,

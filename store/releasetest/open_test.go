@@ -151,6 +151,19 @@ func compare(t *testing.T, where string, want, got any) {
 	}
 }
 
+// Its reader may have a version from before the upgrade.
+func TestAReadSinceAVersionMissesNoRewindThatAnEarlierReleaseMade(t *testing.T) {
+	path := filepath.Join(t.TempDir(), plainFile)
+	must(0, os.WriteFile(path, must(os.ReadFile(filepath.Join("testdata", "format1", plainFile))), 0o600))
+	s := open(t, path)
+	beforeRewind := s.Texts(`SELECT '' || min(seq) FROM messages WHERE state = 3 AND session = (SELECT key FROM sessions WHERE id = 'rewound')`)[0]
+	if _, err := s.Messages("rewound", store.ReadOptions{Since: beforeRewind}); !errors.Is(err, store.ErrStale) {
+		t.Errorf("got the error %v", err)
+	}
+	must(s.Append("rewound", storetest.Turns("later"), store.AppendOptions{}))
+	must(s.Messages("rewound", store.ReadOptions{Since: s.Seen("rewound").ExpectedVersion}))
+}
+
 // Both have had every migration, or none.
 func TestAMigratedStoreHasTheTablesOfANewOne(t *testing.T) {
 	columns := func(s *storetest.Store) []string {
