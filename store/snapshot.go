@@ -157,7 +157,8 @@ func (snap *Snapshot) read(tx *tx, marks []rowMark) (map[int64]*snapshotRow, err
 	for i, mark := range marks {
 		seqs[i] = mark.seq
 	}
-	tx.Query(`SELECT `+rowAndBody+` FROM messages m WHERE +session = ?1 AND seq`+amongValues, func(r sqlite.Row) {
+	// A purged session's rows outlast it for a while.
+	tx.Query(`SELECT `+rowAndBody+` FROM messages m WHERE +session = (SELECT key FROM sessions WHERE key = ?1) AND seq`+amongValues, func(r sqlite.Row) {
 		m := new(snapshotRow)
 		c := scanRow(&m.Row, r)
 		m.hangsFrom, m.bodies = c.Text(), []transcript.Revision{revisionOf(m.RevisedStamp, m.Progress, c.Text())}

@@ -73,6 +73,20 @@ func TestASnapshotFailsRatherThanLeaveOutWhatWasErasedMeanwhile(t *testing.T) {
 	}
 }
 
+func TestASnapshotReadsNothingOfAPurgedSessionWhoseRowsHaveYetToGo(t *testing.T) {
+	setLimit(t, &limits.SnapshotBytes, 0)
+	setLimit(t, &limits.WipeRows, 2)
+	s := storetest.New(t)
+	s.Chat("s", "a b c d e f")
+	must(s.DeleteSession("s"))
+	snapshot, emptying := must(s.Snapshot("s")), s.EmptyTrashInSteps(store.Scope{}, "", nil)
+	for !must(emptying.Step()) {
+		if text, err := contents(snapshot); !errors.Is(err, store.ErrStale) {
+			t.Errorf("got the error %v, and %.100q", err, text)
+		}
+	}
+}
+
 func TestAStalledExportHoldsLittleOfALargeSession(t *testing.T) {
 	s := storetest.New(t)
 	s.Damaged = true // too large to check
