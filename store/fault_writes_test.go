@@ -146,6 +146,7 @@ var writes = []write{
 	{target: "POST " + sessionS + "/end", body: `{"reason":"done"}`},
 	{target: "POST /api/sessions/ended/reopen"},
 	{target: "POST " + sessionS + "/fork", body: `{"id":"child"}`},
+	{target: "POST " + sessionS + "/fork", body: `{"id":"child","live_only":true}`, setUp: compactTwice},
 	{target: "POST /api/sessions/ended/attach", body: `{"client":"other"}`},
 	{target: "POST /api/clients/tab/detach"},
 

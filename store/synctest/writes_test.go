@@ -86,7 +86,7 @@ func (w *world) edit(d *device, session string) {
 	case "reopen":
 		_, err = d.ReopenSession(session)
 	case "fork":
-		_, err = d.Fork(session, store.ForkOptions{ID: "f1", MessageID: pick(w, []string{"", target.ID})})
+		_, err = d.Fork(session, store.ForkOptions{ID: "f1", MessageID: pick(w, []string{"", target.ID}), LiveOnly: w.n%2 == 0})
 	case "draft":
 		err = w.stream(d, draft{session: session, id: fmt.Sprint("draft", w.n)}, text)
 	case "redraft":
