@@ -2,6 +2,7 @@ package synctest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -74,5 +75,27 @@ func TestADeviceGetsEveryRevisionThatItLacksWhereverTheBatchesEnd(t *testing.T) 
 		if got := len(must(seldom.Revisions("s", "m"))); got != 8 {
 			t.Errorf("with batches of %v, a device has %d earlier bodies", size, got)
 		}
+	}
+}
+
+// A merge drops a body that repeats the one before it. The simulation never repeats a text, so it cannot see that go wrong.
+func TestDevicesAgreeOnRevisionsThatRepeatEachOther(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*seeds/10; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 1))
+			t.Cleanup(limits.Shrink(random.IntN))
+			hub, devices := newDevice(t, "hub"), []*device{newDevice(t, "a"), newDevice(t, "b"), newDevice(t, "c")}
+			devices[0].Chat("s", "q m")
+			converge(hub, devices...)
+			for range 60 {
+				d := devices[random.IntN(len(devices))]
+				if random.IntN(5) < 2 {
+					revise(d, fmt.Sprint("text", random.IntN(3)))
+				} else if reply := must(hub.ServeSync(must(d.SyncRequest(d.options)), "me")); random.IntN(5) > 0 {
+					must(d.SyncReply(reply))
+				}
+			}
+			converge(hub, devices...)
+		})
 	}
 }
