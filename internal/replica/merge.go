@@ -75,6 +75,8 @@ type merge struct {
 	edit *transcript.Edit
 	// erased is what the purges that count had seen, or nil.
 	erased Seen
+	// redactions has those that have been read, by their home.
+	redactions map[string][]transcript.Redaction
 	// source marks the rows that come unchanged from a sync's other side, so that they are not sent back.
 	source int64
 	// peersNeedRows becomes Resend, if the merge changes the session.
@@ -85,12 +87,12 @@ type merge struct {
 // both end here. The result depends only on which records were merged: not on their order, and not
 // on how often. Each field takes the value with the newest stamp, and messages are united.
 func Merge(local Local, r *Record, from Sender) ChangeSet {
-	m := &merge{Local: local, r: r, source: from.Source, from: from}
+	m := &merge{Local: local, r: r, source: from.Source, from: from, redactions: map[string][]transcript.Redaction{}}
 	wasErased, wasDeleted := m.Deletions.purgesCount(), m.Deletions.has(Purged, Void) || m.Deletions.Expiry != nil
 	purgedAgain := m.mergeDecisions()
 	m.erased = m.Deletions.Erased()
 	m.Refetch = wasErased && m.erased == nil
-	m.Announce = r.dropSeen(m.erased) || m.Announce // the sender has yet to hear of the purge
+	m.Announce = m.dropSeen() || m.Announce // the sender has yet to hear of the purge
 
 	revived := m.Session == nil && m.erased != nil
 	if m.Session == nil {

@@ -31,17 +31,18 @@ func (m *merge) mergeDecisions() (purge bool) {
 	return purge
 }
 
-// dropSeen takes out of the record what a purge has taken, and reports whether there was any.
-func (r *Record) dropSeen(erased Seen) (dropped bool) {
-	if erased == nil {
+// dropSeen takes out of the record what a purge has taken, and reports whether there was any. It judges a row as
+// that would be stored, redacted or not. Otherwise one merge would bring back what the next one erases.
+func (m *merge) dropSeen() (dropped bool) {
+	if m.erased == nil {
 		return false
 	}
-	for i := range r.Rows {
-		m := &r.Rows[i]
-		left := erased.unseen(m.ID, m.redacted, m.bodies)
-		m.bodies, dropped = left, dropped || len(left) < len(m.bodies)
+	for i := range m.r.Rows {
+		in := &m.r.Rows[i]
+		left := m.erased.unseen(in.ID, in.redacted || m.redactsOnArrival(new(in.row())), in.bodies)
+		in.bodies, dropped = left, dropped || len(left) < len(in.bodies)
 	}
-	r.Rows = slices.DeleteFunc(r.Rows, func(m Row) bool { return len(m.bodies) == 0 })
+	m.r.Rows = slices.DeleteFunc(m.r.Rows, func(in Row) bool { return len(in.bodies) == 0 })
 	return dropped
 }
 

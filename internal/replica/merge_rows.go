@@ -12,19 +12,12 @@ import (
 
 // mergeRows merges the record's messages into the tree's.
 func (m *merge) mergeRows() {
-	redactions := map[string][]transcript.Redaction{}
 	for i := range m.r.Rows {
 		in := &m.r.Rows[i]
 		theirs, bodies := in.row(), in.bodies
 		theirs.Source = m.source
-		home := theirs.NameIn(m.Session).Home
-		if _, read := redactions[home]; !read {
-			redactions[home] = m.Redactions(home)
-		}
-		for _, x := range redactions[home] {
-			if !theirs.Redacted && x.Reaches(&theirs) {
-				theirs.Redacted, theirs.Source = true, 0
-			}
+		if !theirs.Redacted && m.redactsOnArrival(&theirs) {
+			theirs.Redacted, theirs.Source = true, 0
 		}
 		if theirs.Redacted {
 			last := bodies[len(bodies)-1]
@@ -37,6 +30,20 @@ func (m *merge) mergeRows() {
 			m.Added++
 		}
 	}
+}
+
+// redactsOnArrival reports whether a redaction that the store knows reaches one of the record's rows.
+func (m *merge) redactsOnArrival(row *transcript.Row) bool {
+	home := cmp.Or(row.Home, m.r.Session.ID)
+	if _, read := m.redactions[home]; !read {
+		m.redactions[home] = m.Redactions(home)
+	}
+	for _, x := range m.redactions[home] {
+		if x.Reaches(row) {
+			return true
+		}
+	}
+	return false
 }
 
 // compareCreations orders two accounts of how one message was first written. The earlier stands.

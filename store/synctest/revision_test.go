@@ -1,6 +1,7 @@
 package synctest
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -98,4 +99,19 @@ func TestDevicesAgreeOnRevisionsThatRepeatEachOther(t *testing.T) {
 			converge(hub, devices...)
 		})
 	}
+}
+
+func TestARedactedRevisionDoesNotBringBackAPurgedChat(t *testing.T) {
+	hub, laptop, phone := pair(t, "q m")
+	revise(phone, "secret")
+	must(laptop.Redact("s", "m", store.RedactOptions{Confirm: true}))
+	must(laptop.DeleteSession("s"))
+	must(0, laptop.Purge("s"))
+	laptop.sync(hub)
+	request := must(phone.SyncRequest(phone.options))
+	must(hub.ServeSync(request, "me"))
+	if _, err := hub.Session("s"); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("the hub has the chat again: %v", err)
+	}
+	converge(hub, laptop, phone)
 }
