@@ -49,7 +49,9 @@ func TestTheGapCannotBeChangedSinceItDoesNotTravel(t *testing.T) {
 func TestACompactionOfPurgedTurnsDoesNotHideANewOneWithTheSameID(t *testing.T) {
 	for _, write := range []func(*device){
 		func(d *device) { must(d.Append("s", slices.Repeat(turns("b=again"), 2), store.AppendOptions{})) },
-		func(d *device) { must(d.Append("s", slices.Repeat(turns("b=again"), 2), store.AppendOptions{ParentID: new("c")})) },
+		func(d *device) {
+			must(d.Append("s", slices.Repeat(turns("b=again"), 2), store.AppendOptions{ParentID: new("c")}))
+		},
 		func(d *device) { must(d.Amend("s", store.Amendment{After: "c", Messages: turns("b=again")})) },
 	} {
 		hub, laptop, phone := pair(t, "a b")
