@@ -3,7 +3,9 @@ package search
 import (
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/chatkeep/chatkeep/internal/fulltext"
 	"github.com/chatkeep/chatkeep/internal/limits"
 	"github.com/chatkeep/chatkeep/store/sqlite"
 )
@@ -12,7 +14,10 @@ import (
 type lookup struct {
 	*Index
 	parts []*part
-	known map[listName][]int64
+	// known has the matches of each query, and places a word's matches once for each time that they have it.
+	known, places map[listName][]int64
+	// frequent is the last word that was found in much of a part.
+	frequent string
 }
 
 type listName struct {
@@ -21,7 +26,7 @@ type listName struct {
 }
 
 func (x *Index) newLookup(g group) *lookup {
-	return &lookup{x, x.partsOf(g), map[listName][]int64{}}
+	return &lookup{x, x.partsOf(g), map[listName][]int64{}, map[listName][]int64{}, ""}
 }
 
 // numbers runs a query whose one value is a list of whole numbers with commas between, and appends those.
@@ -44,11 +49,28 @@ func (x *Index) numbers(list []int64, sql string, args ...any) []int64 {
 // matchesIn returns a part's matches, in rising order.
 func (k *lookup) matchesIn(p *part, match string) []int64 {
 	list, known := k.known[listName{p, match}]
-	if !known && p.documents > 0 {
-		list = k.numbers(nil, `SELECT group_concat(rowid) FROM `+p.table+`(?)`, match)
-		k.known[listName{p, match}] = list
+	if known || p.documents == 0 {
+		return list
 	}
+	// Ranking will want a single word's occurrences, which also give its matches. A frequent word may not be ranked by.
+	word := strings.Trim(match, `"`)
+	if p.group == messageGroup && !strings.ContainsAny(word, `" `) && word != k.frequent && !fulltext.IsStopWord(word) {
+		most := min(int(p.documents)/2+1, limits.Postings)
+		if list = k.placesIn(nil, p, word, most, 0); len(list) < most {
+			k.places[listName{p, word}] = list
+			k.known[listName{p, match}] = slices.Compact(slices.Clone(list))
+			return k.known[listName{p, match}]
+		}
+		k.frequent = word
+	}
+	list = k.numbers(nil, `SELECT group_concat(rowid) FROM `+p.table+`(?)`, match)
+	k.known[listName{p, match}] = list
 	return list
+}
+
+// placesIn appends a rowid for each of some occurrences of a token in a part.
+func (k *lookup) placesIn(list []int64, p *part, token string, limit, offset int) []int64 {
+	return k.numbers(list, `SELECT group_concat(doc) FROM (SELECT doc FROM `+p.table+`_places WHERE term = ? LIMIT +? OFFSET +?)`, token, limit, offset)
 }
 
 // span is the range of keys that a search looks in.
@@ -133,8 +155,10 @@ func (k *lookup) addOccurrences(counts []float32, rowids []int64, token string, 
 		at, _ := slices.BinarySearch(rowids, p.first<<sizeBits)
 		hasMore := func() bool { return at < len(rowids) && rowids[at]>>sizeBits <= p.last }
 		for offset := 0; hasMore() && (offset == 0 || len(places) == limits.Postings); offset += limits.Postings {
-			places = k.numbers(places[:0], `SELECT group_concat(doc) FROM (SELECT doc FROM `+p.table+`_places WHERE term = ? LIMIT +? OFFSET +?)`,
-				token, limits.Postings, offset)
+			var known bool
+			if places, known = k.places[listName{p, token}]; !known {
+				places = k.placesIn(nil, p, token, limits.Postings, offset)
+			}
 			for _, rowid := range places {
 				for at < len(rowids) && rowids[at] < rowid {
 					at++

@@ -100,7 +100,10 @@ func (x *Index) newPart(g group, key int64) *part {
 	}
 	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + ` USING fts5(` + columns(width) + `, content='', columnsize=0, tokenize="` + fulltext.Tokenizer + `")`)
 	// A batch of an import then makes one segment, and not several that must be merged.
-	x.tx.Exec(`INSERT INTO ` + p.table + ` (` + p.table + `, rank) VALUES ('hashsize', 8388608)`)
+	set := `INSERT INTO ` + p.table + ` (` + p.table + `, rank) VALUES (?, CAST(? AS INTEGER))`
+	x.tx.Exec(set, "hashsize", 8<<20)
+	// A search looks in every segment, and FTS5 would let sixteen small ones pile up before it merged them.
+	x.tx.Exec(set, "crisismerge", [groups]int{4, 2, 2}[g])
 	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + `_terms USING fts5vocab(` + p.table + `, row)`)
 	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + `_places USING fts5vocab(` + p.table + `, instance)`)
 	x.parts[g] = append(x.parts[g], p)
