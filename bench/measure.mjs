@@ -92,7 +92,7 @@ async function timeJob(subjects, job, samples) {
       if (turn.spent > BUDGET_MS && turn.times.length > 0) continue;
       const start = performance.now();
       const times = await sample(turn.subject, job, turn.count);
-      const spent = performance.now() - start;
+      const spent = job.before ? times[0] : performance.now() - start; // a restart has pauses
       turn.count = Math.max(1, Math.min(most, Math.floor(((BUDGET_MS / ROUNDS) * turn.count) / spent)));
       turn.spent += spent;
       if (round > 0 || spent > BUDGET_MS / 4) turn.times.push(...times); // the first rounds warm up

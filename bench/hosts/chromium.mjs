@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { cpSync, globSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { extname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "esbuild";
 import { startChromium } from "../../e2e/hosts/chromium.mjs";
 import { built, scratch } from "../../e2e/hosts/support.mjs";
@@ -104,6 +105,7 @@ export async function launch(entry, options) {
     async restart() {
       await page.evaluate("store.close()");
       await load();
+      await sleep(500); // the browser is still compiling and freeing for the page that has gone
       return page.evaluate(openInPage, options);
     },
     // The browser's own estimate counts an open file as the next power of two.
