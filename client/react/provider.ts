@@ -70,7 +70,6 @@ function NamedStore(props: ChatkeepProviderProps): ReactNode {
   const url = props.sync?.url.toString();
   const { key, moveFrom, plaintext } = props.sync ?? {};
   const fixedToken = typeof props.sync?.token === "string" ? props.sync.token : undefined;
-  // biome-ignore lint/correctness/useExhaustiveDependencies: another key starts another sync
   useEffect(() => {
     const options = latest.current.sync;
     if (!store || !options || url === undefined) return;
