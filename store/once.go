@@ -75,7 +75,14 @@ func (tx *tx) saveReceipt(key string, checksum int64, receipt []byte) {
 // forgetChecksums is a step of an erasure: the checksum of the request that wrote a text could confirm a guess at it.
 // The receipts that have one are always the newest, so each step takes the oldest of those, and reports whether any are left.
 func (tx *tx) forgetChecksums(rows int) (more bool) {
-	done := tx.Int(`SELECT seq FROM receipts WHERE request = ? ORDER BY seq DESC LIMIT 1`, noChecksum)
+	done := tx.Int(`SELECT min(seq) - 1 FROM receipts`)
+	for most := tx.Int(`SELECT max(seq) FROM receipts`); done < most; { // a binary search for the last that has none
+		if middle := (done + most + 1) / 2; tx.Int(`SELECT request FROM receipts WHERE seq >= ? ORDER BY seq LIMIT 1`, middle) == noChecksum {
+			done = middle
+		} else {
+			most = middle - 1
+		}
+	}
 	if first := tx.Int(`SELECT min(seq) FROM receipts WHERE seq > ?`, done); first != 0 {
 		tx.Exec(`UPDATE receipts SET request = ?1, receipt = iif(substr(key, 1, 1) = ?4, x'', receipt) WHERE seq >= ?2 AND seq < ?2 + ?3`,
 			noChecksum, first, rows, patchReceiptMark)
