@@ -42,11 +42,12 @@ for_native() {
   GOFLAGS="$(go env GOFLAGS) -trimpath" "$@"
 }
 
-# SQLite, translated to Go, needs no bounds checks inside the sandbox, and is a quarter smaller without.
+# SQLite, translated to Go, needs no bounds checks inside the sandbox, and is a quarter smaller without. Go's runtime
+# does without them too: the checks on a program's own indexes are compiled into that program's packages.
 # The first download has a budget of 2 MB. Inlining is left to the packages that loop over bytes, since in
 # the rest it would add a tenth. The newer collector is larger, and gains nothing on one thread.
 for_wasm() {
-  local package flags=(-trimpath '-gcflags=github.com/ncruces/go-sqlite3-wasm/...=-B')
+  local package flags=(-trimpath -gcflags={github.com/ncruces/go-sqlite3-wasm/...,runtime,internal/runtime/...}=-B)
   for package in fmt log time os reflect syscall unique net/... crypto/internal/fips140/{aes/...,drbg,hmac,sha3,sha512} \
     internal/{bisect,fmtsort,godebug,poll,reflectlite,sync} golang.org/x/text/... github.com/blevesearch/... \
     ./message ./store ./store/{api,formats,sqlite} ./internal/{chat,transcript,replica,schema,search,sqltx,streams} \

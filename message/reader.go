@@ -199,5 +199,5 @@ func (r *reader) asToolOutput(f *fields) {
 	if result.Text = strings.Join(texts, "\n"); isData {
 		result = result.withValue(f.content)
 	}
-	r.parts = slices.Insert(r.parts, 0, result)
+	r.parts = append([]Part{result}, r.parts...)
 }

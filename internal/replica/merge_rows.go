@@ -3,7 +3,6 @@ package replica
 import (
 	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/chatkeep/chatkeep/internal/chat"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -87,20 +86,22 @@ func uniteRevisions(all []transcript.Revision) []transcript.Revision {
 	if len(all) == 1 {
 		return all
 	}
-	sort.Slice(all, func(i, j int) bool {
-		a, b := &all[i], &all[j]
-		return cmp.Or(cmp.Compare(a.Stamp, b.Stamp), cmp.Compare(a.Progress, b.Progress), cmp.Compare(a.Body, b.Body)) < 0
+	sorted, furthest := make([]*transcript.Revision, len(all)), map[chat.Stamp]transcript.Progress{}
+	for i := range all {
+		sorted[i] = &all[i]
+	}
+	slices.SortFunc(sorted, func(a, b *transcript.Revision) int {
+		return cmp.Or(cmp.Compare(a.Stamp, b.Stamp), cmp.Compare(a.Progress, b.Progress), cmp.Compare(a.Body, b.Body))
 	})
-	furthest := map[chat.Stamp]transcript.Progress{}
-	for _, v := range all {
+	for _, v := range sorted {
 		furthest[v.Stamp] = v.Progress
 	}
-	all = slices.DeleteFunc(all, func(v transcript.Revision) bool { return v.Progress.Open() && v.Progress < furthest[v.Stamp] })
-	united := all[:1]
-	for _, v := range all[1:] {
+	sorted = slices.DeleteFunc(sorted, func(v *transcript.Revision) bool { return v.Progress.Open() && v.Progress < furthest[v.Stamp] })
+	united := []transcript.Revision{*sorted[0]}
+	for _, v := range sorted[1:] {
 		last := united[len(united)-1]
-		if v != last && (v.Progress != 0 || last.Progress != 0 || !rawjson.Equal(v.Body, last.Body)) {
-			united = append(united, v)
+		if *v != last && (v.Progress != 0 || last.Progress != 0 || !rawjson.Equal(v.Body, last.Body)) {
+			united = append(united, *v)
 		}
 	}
 	return united

@@ -2,9 +2,8 @@ package replica
 
 import (
 	"encoding/binary"
-	"maps"
 	"slices"
-	"sort"
+	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/chat"
 	"github.com/chatkeep/chatkeep/internal/rawjson"
@@ -55,17 +54,18 @@ func (s Seen) unseen(messageID string, redacted bool, bodies []transcript.Revisi
 
 // Encode returns the form that is stored and synced.
 func (s Seen) Encode() string {
-	var encoded []byte
-	hashes := slices.Collect(maps.Keys(s))
-	sort.Slice(hashes, func(i, j int) bool { return hashes[i] < hashes[j] })
-	for _, hash := range hashes {
-		for _, v := range s[hash] {
+	messages := make([]string, 0, len(s))
+	for hash, bodies := range s {
+		encoded := make([]byte, 0, len(bodies)*SeenBytes)
+		for _, v := range bodies {
 			encoded = binary.BigEndian.AppendUint64(encoded, hash)
 			encoded = binary.BigEndian.AppendUint64(encoded, uint64(v.stamp))
 			encoded = binary.BigEndian.AppendUint32(encoded, uint32(v.progress))
 		}
+		messages = append(messages, rawjson.View(encoded))
 	}
-	return rawjson.View(encoded)
+	slices.Sort(messages) // which is by hash
+	return strings.Join(messages, "")
 }
 
 // DecodeSeen is the reverse of [Seen.Encode].

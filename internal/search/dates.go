@@ -43,7 +43,7 @@ var daysAgo = map[string][2]float64{
 func findPeriod(question string, now float64) (p period) {
 	question = strings.ToLower(question)
 	var year, month, day int
-	words := strings.FieldsFunc(strings.NewReplacer("年", " ", "月", " ", "日", " ").Replace(question), func(r rune) bool {
+	words := strings.FieldsFunc(question, func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
 	number := func(i, least, most int) int {
