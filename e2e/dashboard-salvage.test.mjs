@@ -17,7 +17,8 @@ const history = Array.from({ length: CHATS }, (_, c) => {
   return JSON.stringify(chat(`c${c}`, 1, turns, { title: `Chat ${c}` }));
 }).join("\n");
 
-const markersIn = (text) => [...new Set(text.match(/Marker-\d+-\d+\./g))].sort();
+/** Finds those in a message's JSON, and not the one in a chat's preview. */
+const markersIn = (text) => [...new Set(text.match(/(?<=")Marker-\d+-\d+\./g))].sort();
 
 /** Runs in a page. Gives the files of a store, each with its bytes, and says which is the database. */
 async function filesOf(store) {

@@ -230,6 +230,7 @@ func TestADamagedIndexIsNoticedAndRebuilt(t *testing.T) {
 	} {
 		s := storetest.New(t)
 		s.Chat("s", "a=heron")
+		must(s.UpdateSession("s", store.Patch{Title: new("Birds")}))
 		equal(t, found(s, "heron"), "a")
 		must(0, s.SQL(damage))
 		if problems := strings.Join(must(s.Check()), "\n"); !strings.Contains(problems, "index") {
@@ -243,6 +244,7 @@ func TestADamagedIndexIsNoticedAndRebuilt(t *testing.T) {
 func TestAnIndexFromAnotherReleaseIsRebuiltBeforeItIsTrusted(t *testing.T) {
 	s := storetest.New(t)
 	s.Chat("s", "a=heron")
+	equal(t, found(s, "heron"), "a")
 	must(0, s.SQL(`INSERT INTO message_index_1 (rowid, t0) VALUES (2, 'noreh')`))
 	must(0, s.SQL(`UPDATE chatkeep SET indexed = 2, recipe = 'backwards'`))
 	for _, unwritable := range []string{"ON", "OFF"} {

@@ -168,9 +168,11 @@ func TestAReadSinceAVersionMissesNoRewindThatAnEarlierReleaseMade(t *testing.T) 
 func TestAMigratedStoreHasTheTablesOfANewOne(t *testing.T) {
 	columns := func(s *storetest.Store) []string {
 		must(s.Search(store.SearchOptions{Query: "any"})) // which rebuilds an older release's index
+		// Which numbered parts the index has depends on the text.
 		return s.Texts(`
 			SELECT t.name || ' ' || coalesce(c.name || ' ' || c.type || ' ' || c."notnull", '')
-			FROM sqlite_schema t LEFT JOIN pragma_table_info(t.name) c ORDER BY t.name, c.cid`)
+			FROM sqlite_schema t LEFT JOIN pragma_table_info(t.name) c WHERE t.name NOT GLOB '*_index_[0-9]*'
+			ORDER BY t.name, c.cid`)
 	}
 	for _, folder := range must(os.ReadDir("testdata")) {
 		path := filepath.Join(t.TempDir(), plainFile)
