@@ -128,6 +128,32 @@ func TestAnswersDoNotDependOnHowTheIndexIsCut(t *testing.T) {
 	}
 }
 
+func TestMessagesThatAreIndexedInPiecesMatchAsAScanDoes(t *testing.T) {
+	setLimit(t, &limits.IndexPieceBytes, 150)
+	for seed := range uint64(soak()) {
+		answersOfAHistory(t, seed)
+	}
+}
+
+// FTS5 keeps deleted words in a merged segment that is not on its last level, and each merge adds a level.
+func TestAPartHoldsNoErasedWordHoweverOftenItWasRewritten(t *testing.T) {
+	const messages = 140
+	s := storetest.New(t)
+	s.Chat("s", "")
+	word := func(i int) string { return fmt.Sprintf("%03dqzheron", i) }
+	for i := range messages {
+		if say(s, fmt.Sprint("m", i), word(i)); i%7 == 0 {
+			hitCount(s, "any") // which makes a segment
+		}
+	}
+	hitCount(s, "any")
+	for i := range messages - 1 {
+		must(s.Redact("s", fmt.Sprint("m", i), store.RedactOptions{Confirm: true}))
+		blocks := strings.Join(s.Texts(`SELECT CAST(block AS TEXT) FROM message_index_1_data`), "")
+		equal(t, strings.Count(blocks, "qzheron"), messages-1-i)
+	}
+}
+
 func TestErasedTextLeavesAnIndexOfManyParts(t *testing.T) {
 	setLimit(t, &limits.IndexPartBytes, 4000)
 	setLimit(t, &limits.WipeRows, 64)
@@ -199,8 +225,8 @@ func TestPartsThatErasuresLeaveSmallAreJoined(t *testing.T) {
 	s.MustBeSound()
 }
 
-func TestAVeryLongMessageIsFoundInAllItsColumnsAndErased(t *testing.T) {
-	setLimit(t, &limits.IndexColumnBytes, 40_000)
+func TestAVeryLongMessageIsFoundInAllItsPiecesAndErased(t *testing.T) {
+	setLimit(t, &limits.IndexPieceBytes, 40_000)
 	var words []string
 	for i := range 20_000 {
 		words = append(words, fmt.Sprint("w", i))

@@ -162,15 +162,19 @@ func (q Query) Match() string {
 
 // Matches reports whether a document with these texts matches, as the index would.
 func (q Query) Matches(texts iter.Seq[string]) bool {
-	found := func(phrases []Phrase) bool {
+	return q.IsMetBy(func(phrases []Phrase) bool {
 		for text := range texts {
 			for range occurrences(text, phrases) {
 				return true
 			}
 		}
 		return false
-	}
-	return !q.Empty() && !slices.ContainsFunc(q.all, func(p []Phrase) bool { return !found(p) }) && !found(q.none)
+	})
+}
+
+// IsMetBy reports whether a document matches, given a function that says whether it has any of some phrases.
+func (q Query) IsMetBy(hasAny func([]Phrase) bool) bool {
+	return !q.Empty() && !slices.ContainsFunc(q.all, func(p []Phrase) bool { return !hasAny(p) }) && !hasAny(q.none)
 }
 
 // occurrence is the bytes of one match, and the index of its phrase.

@@ -17,7 +17,7 @@ import (
 // can only delete one if it is given the same tokens again, so an index of another recipe is rebuilt.
 // Raise the number with any change to which texts of a message are indexed, to the tokens of any text,
 // or to the way that they are stored.
-const Recipe = "6/" + unicode.Version + "/" + norm.Version
+const Recipe = "7/" + unicode.Version + "/" + norm.Version
 
 // Tokenizer is the FTS5 tokenizer that splits a prepared document.
 const Tokenizer = `ascii tokenchars '+#'`

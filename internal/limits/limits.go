@@ -46,8 +46,8 @@ var WipeRows = 1024
 var (
 	// IndexPartBytes is how much text a part of a small index holds. A part of a large one may hold four times as much.
 	IndexPartBytes = 3 << 20
-	// IndexColumnBytes is under the 2 MB that a Durable Object binds in one value. A message with more tokens is not ranked.
-	IndexColumnBytes = 1_900_000
+	// IndexPieceBytes is under the 2 MB that a Durable Object binds in one value. A message with more tokens is not ranked.
+	IndexPieceBytes = 1_900_000
 )
 
 // The sizes of a search.

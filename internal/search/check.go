@@ -58,9 +58,9 @@ func (p *part) weight() uint64 { return uint64(2*p.id + 1) }
 
 // checksum is one for the document, plus the hash of each of its tokens.
 func (d document) checksum() uint64 {
-	sum := uint64(min(len(d.values), 1))
-	for _, value := range d.values {
-		for token := range strings.FieldsFuncSeq(value, fulltext.Separates) {
+	sum := uint64(min(len(d.pieces), 1))
+	for _, piece := range d.pieces {
+		for token := range strings.FieldsFuncSeq(piece, fulltext.Separates) {
 			sum += transcript.HashID(fulltext.Lower(token))
 		}
 	}

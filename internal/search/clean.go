@@ -56,7 +56,7 @@ func (x *Index) mayHaveMarkers(p *part) bool {
 // fill adds the documents with a range of keys to a part.
 func (x *Index) fill(p *part, first, last int64) {
 	for d := range x.documents(p.group, first, last) {
-		if d.group == p.group && len(d.values) > 0 {
+		if d.group == p.group && len(d.pieces) > 0 {
 			x.write(p, d, 1)
 		}
 	}

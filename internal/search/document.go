@@ -1,7 +1,6 @@
 package search
 
 import (
-	"bytes"
 	"cmp"
 	"iter"
 	"math/bits"
@@ -73,8 +72,8 @@ func roleLabel(role string) string { return fulltext.Label(uint32(transcript.Has
 type document struct {
 	group group
 	rowid int64
-	// values has those of its columns, and is empty if it has no words.
-	values []string
+	// pieces has its tokens, and is empty if it has none. Only a long message has several.
+	pieces []string
 }
 
 func (d document) key() int64 { return d.rowid >> sizeBits }
@@ -84,8 +83,8 @@ func (x *Index) messageDocument(seq int64, body string) document {
 	if x.scratch = fulltext.AppendDocument(x.scratch[:0], indexedTexts(body)); len(x.scratch) > 0 {
 		x.scratch = append(append(x.scratch, roleLabel(k.role)...), ' ')
 	}
-	d := document{messageGroup, seq<<sizeBits | sizeClass(rawjson.View(x.scratch), k), columnsOf(x.scratch)}
-	if len(d.values) > 1 {
+	d := document{messageGroup, seq<<sizeBits | sizeClass(rawjson.View(x.scratch), k), piecesOf(rawjson.View(x.scratch))}
+	if len(d.pieces) > 1 {
 		d.group = longGroup
 	}
 	return d
@@ -95,18 +94,25 @@ func (x *Index) titleDocument(key int64, title string) document {
 	x.scratch = fulltext.AppendDocument(x.scratch[:0], fulltext.One(title))
 	d := document{titleGroup, key << sizeBits, nil}
 	if len(x.scratch) > 0 {
-		d.values = []string{rawjson.View(x.scratch)}
+		d.pieces = []string{rawjson.View(x.scratch)}
 	}
 	return d
 }
 
-// columnsOf cuts a message's tokens into columns, between two tokens.
-func columnsOf(tokens []byte) (values []string) {
-	for len(tokens) > 0 && len(values) < longColumns {
-		end := bytes.LastIndexByte(tokens[:min(len(tokens), limits.IndexColumnBytes)], ' ') + 1
-		values, tokens = append(values, rawjson.View(tokens[:end])), tokens[end:]
+// piecesOf cuts a message's tokens into pieces, since FTS5 holds all the words of one row in memory.
+// Each piece repeats the end of the one before, so that a phrase is whole in one of them.
+func piecesOf(tokens string) (pieces []string) {
+	size := limits.IndexPieceBytes
+	overlap := min(32<<10, size/2) // more than the tokens of the longest query
+	for len(tokens) > size {
+		end := strings.LastIndexByte(tokens[:size], ' ') + 1
+		next := cmp.Or(strings.LastIndexByte(tokens[:size-overlap], ' ')+1, size)
+		pieces, tokens = append(pieces, tokens[:end]), tokens[next:]
 	}
-	return values
+	if tokens != "" {
+		pieces = append(pieces, tokens)
+	}
+	return pieces
 }
 
 // sizeClass counts how often a document's length must be halved to fit in a few lines. It is part of a

@@ -40,7 +40,7 @@ const (
 // New checks the query and the cursor of a search, which is in the order of relevance unless byTime is set.
 func New(query fulltext.Query, filter Filter, byTime bool, cursor string) (Search, error) {
 	prefixes, short := 0, 0
-	for _, p := range slices.Concat(query.Phrases(), query.Excluded()) {
+	for _, p := range append(slices.Clip(query.Phrases()), query.Excluded()...) {
 		if p.Prefix {
 			if prefixes++; utf8.RuneCountInString(p.Tokens[len(p.Tokens)-1]) < 3 {
 				short++
@@ -245,11 +245,24 @@ func (f *finder) titles(q fulltext.Query) []candidate {
 		WHERE`+sessionFilters+` AND s.last_active >= ?8 AND s.last_active < ?9 AND ?10 = '' AND ?11 = 0`)
 }
 
+// longMatches returns the rowids of the long messages that match. Each phrase may be in another of a message's pieces.
+func (f *finder) longMatches(q fulltext.Query, through int64) (rowids []int64) {
+	for _, p := range f.partsOf(longGroup) {
+		has := func(phrase fulltext.Phrase) bool {
+			return f.tx.Int(`SELECT EXISTS (SELECT 1 FROM `+p.table+`(?))`, phrase.Match()) != 0
+		}
+		if p.documents > 0 && p.first <= through && q.IsMetBy(func(some []fulltext.Phrase) bool { return slices.ContainsFunc(some, has) }) {
+			rowids = append(rowids, p.first<<sizeBits)
+		}
+	}
+	return rowids
+}
+
 // unranked returns the matches among the very long rows, and those that the index lacks, ranked by their time.
 // It also returns the rows that the index has an older text of.
 func (f *finder) unranked(q fulltext.Query, through int64) (found []candidate, outdated []int64) {
-	if f.indexed > 0 && len(f.partsOf(longGroup)) > 0 {
-		found = f.candidatesAmong(f.newLookup(longGroup).rowids(q.Match(), span{through: through}), `SELECT m.seq, m.timestamp`+listedMessages)
+	if f.indexed > 0 {
+		found = f.candidatesAmong(f.longMatches(q, through), `SELECT m.seq, m.timestamp`+listedMessages)
 	}
 	if !f.scan {
 		return found, nil

@@ -3,7 +3,6 @@ package search
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/chatkeep/chatkeep/internal/fulltext"
 	"github.com/chatkeep/chatkeep/internal/limits"
@@ -16,7 +15,7 @@ type group int64
 const (
 	messageGroup group = iota // by seq
 	titleGroup                // by the session's key
-	// longGroup has the messages that do not fit one column. Each is a part by itself.
+	// longGroup has the messages that are indexed in several pieces. Each is a part by itself, with a row for each piece.
 	longGroup
 	groups
 )
@@ -33,24 +32,11 @@ type part struct {
 	unsaved bool
 }
 
-const (
-	// longColumns is how many columns a long message may fill.
-	longColumns = 16
-	// leastDocumentBytes is what the shortest document counts for, which bounds how many a part has.
-	leastDocumentBytes = 256
-)
+// leastDocumentBytes is what the shortest document counts for, which bounds how many a part has.
+const leastDocumentBytes = 256
 
 func tableOf(g group, id int64) string {
 	return [groups]string{"message_index_", "title_index_", "long_index_"}[g] + strconv.FormatInt(id, 10)
-}
-
-// columns returns the names of the first n columns of a part.
-func columns(n int) string {
-	names := "t0"
-	for i := 1; i < n; i++ {
-		names += ", t" + strconv.Itoa(i)
-	}
-	return names
 }
 
 // partsOf returns a group's parts, in the order of their keys.
@@ -91,19 +77,17 @@ func (x *Index) damaged() {
 
 // newPart puts an empty part at the end of a group. It takes the lowest free id, since each name has its own prepared statements.
 func (x *Index) newPart(g group, key int64) *part {
-	p, width := &part{id: 1, first: key, last: key, group: g}, 1
+	p := &part{id: 1, first: key, last: key, group: g}
 	for slices.ContainsFunc(x.partsOf(g), func(other *part) bool { return other.id == p.id }) {
 		p.id++
 	}
-	if p.table = tableOf(g, p.id); g == longGroup {
-		width = longColumns
-	}
-	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + ` USING fts5(` + columns(width) + `, content='', columnsize=0, tokenize="` + fulltext.Tokenizer + `")`)
+	p.table = tableOf(g, p.id)
+	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + ` USING fts5(t0, content='', columnsize=0, tokenize="` + fulltext.Tokenizer + `")`)
 	// A batch of an import then makes one segment, and not several that must be merged.
 	set := `INSERT INTO ` + p.table + ` (` + p.table + `, rank) VALUES (?, CAST(? AS INTEGER))`
 	x.tx.Exec(set, "hashsize", 8<<20)
 	// A search looks in every segment, and FTS5 would let sixteen small ones pile up before it merged them.
-	x.tx.Exec(set, "crisismerge", [groups]int{4, 2, 2}[g])
+	x.tx.Exec(set, "crisismerge", [groups]int{4, 2, 16}[g])
 	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + `_terms USING fts5vocab(` + p.table + `, row)`)
 	x.tx.Exec(`CREATE VIRTUAL TABLE ` + p.table + `_places USING fts5vocab(` + p.table + `, instance)`)
 	x.parts[g] = append(x.parts[g], p)
@@ -156,7 +140,7 @@ func (x *Index) isFull(p *part) bool {
 
 // add puts a document in the part that it belongs in, which may be a new one.
 func (x *Index) add(d document) {
-	if len(d.values) == 0 {
+	if len(d.pieces) == 0 {
 		return
 	}
 	p, parts := x.owner(d.group, d.key()), x.partsOf(d.group)
@@ -174,7 +158,7 @@ func (x *Index) add(d document) {
 
 // remove takes a document out of searches. Its words stay in the table until that is cleaned.
 func (x *Index) remove(d document) {
-	if len(d.values) == 0 {
+	if len(d.pieces) == 0 {
 		return
 	}
 	p := x.owner(d.group, d.key())
@@ -189,15 +173,16 @@ func (x *Index) remove(d document) {
 
 // write adds a document to a part, or with a count of -1 deletes it.
 func (x *Index) write(p *part, d document, count int64) {
-	args, size := []any{nil, d.rowid}, 0
+	var command any
 	if count < 0 {
-		args[0] = "delete"
+		command = "delete"
 	}
-	for _, value := range d.values {
-		args, size = append(args, sqltx.Blob(value)), size+len(value) // as text, a host would decode it and encode it again
+	size := 0
+	for i, piece := range d.pieces {
+		// As text, a host would decode the piece and encode it again.
+		x.tx.Exec(`INSERT INTO `+p.table+` (`+p.table+`, rowid, t0) VALUES (?, CAST(? AS INTEGER), ?)`, command, d.rowid+int64(i), sqltx.Blob(piece))
+		size += len(piece)
 	}
-	x.tx.Exec(`INSERT INTO `+p.table+` (`+p.table+`, rowid, `+columns(len(d.values))+`)
-		VALUES (?, CAST(? AS INTEGER)`+strings.Repeat(", ?", len(d.values))+`)`, args...)
 	p.first, p.last, p.unsaved = min(p.first, d.key()), max(p.last, d.key()), true
 	p.documents, p.bytes = p.documents+count, p.bytes+count*int64(max(size, leastDocumentBytes))
 }
