@@ -135,7 +135,7 @@ func TestMessagesThatAreIndexedInPiecesMatchAsAScanDoes(t *testing.T) {
 	}
 }
 
-// FTS5 keeps deleted words in a merged segment that is not on its last level, and each merge adds a level.
+// Each rewrite adds a level to the part, and FTS5 has only 64.
 func TestAPartHoldsNoErasedWordHoweverOftenItWasRewritten(t *testing.T) {
 	const messages = 140
 	s := storetest.New(t)
@@ -281,4 +281,19 @@ func TestNoAlternativeInASuggestionComesFromTheTrash(t *testing.T) {
 	s.Chat("trashed", "password")
 	must(s.DeleteSession("trashed"))
 	equal(t, must(s.Search(store.SearchOptions{Query: "herno OR passwrod"})).Suggestion, "heron OR passwrod")
+}
+
+func TestAPartHoldsNoTitleThatWasReplacedOrPurged(t *testing.T) {
+	s := storetest.New(t)
+	for _, id := range []string{"kept", "renamed", "purged"} {
+		must(s.CreateSession(store.NewSession{ID: id, Title: id + "heron"}))
+	}
+	for i := range 200 { // so that those three are in an old segment, which FTS5 does not merge by itself
+		must(s.CreateSession(store.NewSession{Title: strings.Repeat(fmt.Sprint(i, " "), 40)}))
+	}
+	must(s.UpdateSession("renamed", store.Patch{Title: new("otter")}))
+	must(s.DeleteSession("purged"))
+	must(0, s.Purge("purged"))
+	blocks := strings.Join(s.Texts(`SELECT CAST(block AS TEXT) FROM title_index_1_data`), "")
+	equal(t, strings.Count(blocks, "heron"), 1)
 }
