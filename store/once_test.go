@@ -21,7 +21,7 @@ func TestEachErasureLeavesNoChecksumOfARequest(t *testing.T) {
 	s := storetest.New(t)
 	for round, requests := range []int{1, 0, 3, 4, 5, 37} {
 		for i := range requests {
-			_, _, err := s.Once(fmt.Sprint(round, "-", i), []byte("secret"), func(*store.Store) ([]byte, error) { return []byte("done"), nil })
+			_, _, err := s.Once(fmt.Sprint(round, "-", i), [][]byte{[]byte("secret")}, func(*store.Store) ([]byte, error) { return []byte("done"), nil })
 			must(0, err)
 		}
 		must(0, s.SQL(`DELETE FROM receipts WHERE seq % 7 = 3`)) // which leaves gaps
