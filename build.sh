@@ -124,7 +124,7 @@ case "${1:-build}" in
     exec dist/chatkeep serve "${@:2}"
     ;;
   test)
-    exclusively need_go need_recent_node need_chromium need_firefox need_linter build
+    exclusively need_go need_recent_node need_chromium want_headless_shell need_firefox need_linter build
     lint
     run_tests
     ;;

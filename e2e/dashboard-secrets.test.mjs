@@ -104,7 +104,11 @@ async function setPassphrase(tab, next, current) {
 describe("an encrypted history in the dashboard", { skip: unless("chromium") }, () => {
   test("leaves no token, key, search, title or typed text in the browser's storage, history or files", async (t) => {
     const profile = scratch();
-    const [hub, model, browser] = await Promise.all([startHub(t), serveModel(), startChromium(profile)]);
+    const [hub, model, browser] = await Promise.all([
+      startHub(t),
+      serveModel(),
+      startChromium(profile, { full: true }),
+    ]);
     t.after(() => Promise.all([model.stop(), browser.close()]));
     const tab = await visitLocked(t, hub, { browser });
     const { page } = tab;

@@ -60,7 +60,11 @@ describe("the installed app", { timeout: 300_000 }, () => {
 
   before(async () => {
     first = await release("first");
-    [browser, host, model] = await Promise.all([startChromium(profile), hostSite(first), serveModel()]);
+    [browser, host, model] = await Promise.all([
+      startChromium(profile, { full: true }),
+      hostSite(first),
+      serveModel(),
+    ]);
     chat = await ChatPage.open(browser, host.url);
     await chat.kept();
   });
@@ -94,7 +98,7 @@ describe("the installed app", { timeout: 300_000 }, () => {
   test("works after one visit with the network off, and chats with a model on the device", async () => {
     await browser.close();
     host.folder = null;
-    browser = await startChromium(profile, { offline: true });
+    browser = await startChromium(profile, { full: true, offline: true });
     chat = await ChatPage.open(browser, `${host.url}?from=icon#/new`);
     await importChat(chat, "offline");
     await chat.useModel(model);

@@ -59,7 +59,10 @@ const total = (page) => page.evaluate(async () => (await store.stats()).total);
 describe("a page", { skip: unless("chromium"), timeout: 600_000 }, () => {
   let browser;
   before(async () => {
-    browser = await startChromium(undefined, { ignoreDefaultArgs: ["--disable-back-forward-cache"] });
+    browser = await startChromium(undefined, {
+      full: true,
+      ignoreDefaultArgs: ["--disable-back-forward-cache"],
+    });
   });
   after(() => browser.close());
 

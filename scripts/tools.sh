@@ -81,6 +81,12 @@ need_chromium() {
   has chromium || has chromium-browser || has google-chrome || from_debian Chromium chromium
 }
 
+# Tests are quicker in Chromium's headless shell, but do without it where it cannot be installed.
+want_headless_shell() {
+  has chromium-headless-shell || (from_debian "Chromium's headless shell" chromium-headless-shell) ||
+    step "testing in the full Chromium instead"
+}
+
 need_firefox() {
   has firefox-esr || has firefox || from_debian Firefox firefox-esr
 }

@@ -6,7 +6,9 @@ import puppeteer from "puppeteer-core";
 import { hostIn, installed } from "./browser.mjs";
 import { NO_WASM_OPTIMISER, scratch, TESTING } from "./support.mjs";
 
-const executable = () => installed("chromium", "chromium-browser", "google-chrome");
+const FULL_BROWSERS = ["chromium", "chromium-browser", "google-chrome"];
+/** The same engine without the browser around it. A test takes a third less time in it. */
+const HEADLESS_SHELL = "chromium-headless-shell";
 
 // Without a graphics card, Chromium would emulate one.
 const FLAGS = TESTING ? [`--js-flags=${NO_WASM_OPTIMISER}`, "--disable-gpu"] : [];
@@ -23,17 +25,21 @@ function disableAddressBarPopups(profile) {
   writeFileSync(file, JSON.stringify({ browser: { enabled_labs_experiments } }));
 }
 
-/** Starts Chromium on a profile on disk. Playwright's usual contexts keep OPFS in memory. */
-export function startChromium(profile = scratch(), options = {}) {
+/**
+ * Starts Chromium on a profile on disk. Playwright's usual contexts keep OPFS in memory. A test gets the headless
+ * shell, if that is installed, unless it asks for the `full` browser, which installs apps and keeps a history.
+ */
+export function startChromium(profile = scratch(), { full = !TESTING, ...options } = {}) {
   if (TESTING) disableAddressBarPopups(profile);
+  const executablePath = full ? installed(...FULL_BROWSERS) : installed(HEADLESS_SHELL, ...FULL_BROWSERS);
   const args = [...FLAGS, ...(options.args ?? [])];
-  return chromium.launchPersistentContext(profile, { executablePath: executable(), ...options, args });
+  return chromium.launchPersistentContext(profile, { executablePath, ...options, args });
 }
 
 /** Starts Chromium through Puppeteer. Playwright keeps every page in the foreground, where none freezes. */
 export function startFreezableChromium(options) {
   return puppeteer.launch({
-    executablePath: executable(),
+    executablePath: installed(...FULL_BROWSERS),
     args: ["--no-sandbox", ...FLAGS],
     userDataDir: options?.userDataDir ?? scratch(),
     ...options,
