@@ -109,11 +109,6 @@ export function jobsFor(facts, message) {
       steps: (subject) => [["context", chat(subject)]],
       check: ([length]) => assert.equal(length, facts.newest.length),
     },
-    tag: {
-      alone: true,
-      steps: (subject) => [["tag", chat(subject), `tag-${made++ % 100}`]],
-      check: ([tags], _, [[, , tag]]) => assert.ok(tags.includes(tag)),
-    },
     rewind: {
       steps(subject) {
         const session = chat(subject);
@@ -170,6 +165,12 @@ export function jobsFor(facts, message) {
         await subject.run([append(subject), CATCH_UP]);
         return (await subject.billed([...appends(subject, RUN), CATCH_UP])) / RUN;
       },
+    },
+    // It comes after the other writes, since a chat with tags costs more to append to, and the peers have none.
+    tag: {
+      alone: true,
+      steps: (subject) => [["tag", chat(subject), `tag-${made++ % 100}`]],
+      check: ([tags], _, [[, , tag]]) => assert.ok(tags.includes(tag)),
     },
     "module-memory": { needs: "sealed", once: (subject) => subject.modules() },
     memory: { once: (subject) => subject.peak() },
