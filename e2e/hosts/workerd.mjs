@@ -65,6 +65,7 @@ export function startWrangler(folder, secrets, entry, config = join(ROOT, "worke
       WRANGLER_SEND_METRICS: "false",
       CLOUDFLARE_CF_FETCH_ENABLED: "false",
       WRANGLER_HIDE_BANNER: "true", // the banner asks npm for a newer version
+      X_LOCAL_OBSERVABILITY: "false", // it records every SQL statement, which makes them several times as slow
       WRANGLER_LOG_PATH: folder,
       WRANGLER_REGISTRY_PATH: join(folder, "registry"),
       NO_COLOR: "1",
