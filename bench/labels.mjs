@@ -55,6 +55,7 @@ try {
   }, filters);
   console.log("| Filter | Matches | Median, ms |\n|---|--:|--:|");
   for (const { name, total, times } of rows) {
+    if (total === 0) throw new Error(`no session matches ${name}`);
     const median = times.sort((a, b) => a - b)[times.length >> 1];
     console.log(`| ${name} | ${total.toLocaleString("en")} | ${median.toFixed(2)} |`);
   }

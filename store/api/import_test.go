@@ -309,3 +309,19 @@ func TestAnErrorSaysWhetherTheFileHoldsNoChats(t *testing.T) {
 		r.want(reply, "no_chats", want)
 	}
 }
+
+func TestASessionWithoutStampsKeepsTheTagsAndFolderThatItNames(t *testing.T) {
+	for name, members := range map[string]string{
+		"whole":                   ``,
+		"in parts":                `,"partial":true`,
+		"with others in metadata": `,"metadata":{"tags":["theirs"],"cwd":"/theirs"}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newImportRig(t)
+			r.load(`{"type":"chatkeep","version":1}
+{"type":"session","id":"s","started_at":1700000000,"tags":["b","a"],"folder":"trips"` + members + `}
+{"type":"end","sessions":1,"messages":0}`)
+			r.want(r.call("GET", "/api/sessions?tag=a&folder=trips", ""), "sessions.#.[tags,folder]", `[[["a","b"],"trips"]]`)
+		})
+	}
+}

@@ -10,18 +10,12 @@ import (
 	"github.com/chatkeep/chatkeep/store"
 )
 
-// fillLabels gives another tool's session the tags, and the folder or project, that its metadata names.
+// fillLabels gives a session that has no tags, or no folder, those that its metadata names.
 // The metadata keeps them too. A name that the store would refuse is passed over.
 func fillLabels(s *store.Session) {
 	m := parseObject(rawjson.View(s.Metadata))
-	s.Tags = nil
-	for _, list := range []string{m.get("tags"), m.object("meta").get("tags"), m.object("chat").get("tags")} {
-		for raw := range rawjson.Elements(list) {
-			tag := rawjson.Unquote(cmp.Or(rawjson.Member(raw, "name"), raw))
-			if _, err := chat.CleanTags([]string{tag}); err == nil && len(s.Tags) < store.MaxTags && !slices.Contains(s.Tags, tag) {
-				s.Tags = append(s.Tags, tag)
-			}
-		}
+	if len(s.Tags) == 0 {
+		s.Tags = tagsIn(m)
 	}
 	// Open WebUI's and ChatGPT's exports have only the id of a folder or a project.
 	project := m.text("gizmo_id")
@@ -29,7 +23,19 @@ func fillLabels(s *store.Session) {
 		project = "" // a custom GPT
 	}
 	folder := cmp.Or(m.text("folder"), m.object("folder").text("name"), m.object("project").text("name"), m.text("cwd"), m.text("folder_id"), project)
-	if chat.CheckLabel("", folder, store.MaxLabelBytes) == nil {
+	if s.Folder == "" && chat.CheckLabel("", folder, store.MaxLabelBytes) == nil {
 		s.Folder = folder
 	}
+}
+
+func tagsIn(metadata *object) (tags []string) {
+	for _, list := range []string{metadata.get("tags"), metadata.object("meta").get("tags"), metadata.object("chat").get("tags")} {
+		for raw := range rawjson.Elements(list) {
+			tag := rawjson.Unquote(cmp.Or(rawjson.Member(raw, "name"), raw))
+			if _, err := chat.CleanTags([]string{tag}); err == nil && len(tags) < store.MaxTags && !slices.Contains(tags, tag) {
+				tags = append(tags, tag)
+			}
+		}
+	}
+	return tags
 }
