@@ -49,7 +49,8 @@ func (l Local) stampForeign(r *Record) {
 	if r.Partial { // another part may have what this one lacks
 		f.Title, f.Model, f.SystemPrompt = cmp.Or(f.Title, s.Title), cmp.Or(f.Model, s.Model), cmp.Or(f.SystemPrompt, s.SystemPrompt)
 		if f.Metadata == nil {
-			if f.Metadata, f.Folder = s.Metadata, cmp.Or(f.Folder, s.Folder); len(f.Tags) == 0 {
+			f.Metadata, f.Folder = s.Metadata, cmp.Or(f.Folder, s.Folder)
+			if len(f.Tags) == 0 {
 				f.Tags = s.Tags
 			}
 		}
